@@ -1,0 +1,115 @@
+package page
+
+import (
+	"net/url"
+	"strings"
+	"sync"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+
+	"crawld/fetcher/weburl"
+)
+
+// Links and Assets ignore what comes after this many distinct references on one
+// page, or after this many bytes of URLs.
+const (
+	MaxLinks     = 100_000
+	maxLinkBytes = 16 << 20
+)
+
+// references gathers a page's URLs as written. They are resolved at the end,
+// because <base> also applies to those before it.
+type references struct {
+	refs    []string
+	seen    map[string]struct{}
+	base    string
+	hasBase bool
+}
+
+func newReferences() *references {
+	return &references{seen: make(map[string]struct{}, 64), refs: make([]string, 0, 64)}
+}
+
+func (r *references) full() bool {
+	return len(r.refs) >= MaxLinks
+}
+
+// add skips references that are empty or only a fragment: they name no other document.
+func (r *references) add(ref string) {
+	ref, _, _ = strings.Cut(strings.TrimFunc(ref, isHTMLSpace), "#")
+	if _, seen := r.seen[ref]; !seen && ref != "" && !r.full() {
+		r.seen[ref] = struct{}{}
+		r.refs = append(r.refs, ref)
+	}
+}
+
+func isHTMLSpace(r rune) bool {
+	return r <= ' '
+}
+
+// noteBase takes a <base> tag; the first with an href counts.
+func (r *references) noteBase(s *scanner) {
+	if !r.hasBase {
+		r.base, r.hasBase = s.lookup("href")
+	}
+}
+
+// resolve gives the distinct http and https URLs in order of appearance.
+func (r *references) resolve(text []byte, contentType, pageURL string) []weburl.URL {
+	if r.hasBase {
+		if u, err := weburl.Resolve(pageURL, r.base); err == nil {
+			pageURL = u.Text
+		}
+	}
+	base, err := weburl.NewBase(pageURL)
+	if err != nil {
+		return nil
+	}
+	pageEncoding := sync.OnceValue(func() encoding.Encoding { return encodingOf(text, contentType, true) })
+	clear(r.seen)
+	urls := make([]weburl.URL, 0, len(r.refs))
+	budget := maxLinkBytes
+	for _, ref := range r.refs {
+		if len(ref) > weburl.MaxLength {
+			continue
+		}
+		if budget -= len(pageURL) + len(ref); budget < 0 {
+			break
+		}
+		u, err := base.Resolve(encodeQuery(ref, pageEncoding))
+		if _, seen := r.seen[u.Text]; err == nil && !seen {
+			r.seen[u.Text] = struct{}{}
+			urls = append(urls, u)
+		}
+	}
+	return urls
+}
+
+// encodeQuery spells a query in the page's own encoding, as browsers do and as
+// the site therefore expects. A path is always UTF-8.
+func encodeQuery(ref string, pageEncoding func() encoding.Encoding) string {
+	path, query, _ := strings.Cut(ref, "?")
+	if utf8.RuneCountInString(query) == len(query) || pageEncoding() == unicode.UTF8 {
+		return ref
+	}
+	encoder := pageEncoding().NewEncoder()
+	if letter, _ := encoder.String("a"); letter != "a" {
+		return ref // UTF-16 pages send UTF-8
+	}
+	var out strings.Builder
+	out.WriteString(path + "?")
+	for _, r := range query {
+		if r < utf8.RuneSelf {
+			out.WriteRune(r)
+			continue
+		}
+		encoded, err := encoder.String(string(r))
+		if err != nil {
+			return ref
+		}
+		out.WriteString(url.QueryEscape(encoded))
+	}
+	return out.String()
+}

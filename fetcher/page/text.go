@@ -1,0 +1,127 @@
+// Package page reads fetched bodies: their text, their links and the fields that users extract.
+package page
+
+import (
+	"bytes"
+	"encoding/binary"
+	"encoding/xml"
+	"io"
+	"net/http"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/net/html/charset"
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+)
+
+var utf8Mark = []byte("\uFEFF")
+
+// Text gives body as UTF-8 without a byte-order mark, or false if it is binary.
+// If body already is that text, the result is the very same slice. Set decoded
+// when body is known to be UTF-8, whatever it declares.
+func Text(body []byte, contentType string, decoded bool) (text []byte, ok bool) {
+	media := mediaType(contentType)
+	if !isText(body, media, contentType) {
+		return nil, false
+	}
+	if isPlainASCII(body) {
+		return body, true
+	}
+	valid := utf8.Valid(body)
+	var enc encoding.Encoding = unicode.UTF8
+	if !decoded && (!valid || !strings.HasSuffix(media, "json")) {
+		enc = encodingOf(body, contentType, valid)
+	}
+	if enc != unicode.UTF8 || !valid {
+		var err error
+		if body, err = enc.NewDecoder().Bytes(body); err != nil {
+			return nil, false
+		}
+	}
+	return bytes.TrimPrefix(body, utf8Mark), true
+}
+
+// encodingOf gives unicode.UTF8 itself for UTF-8. valid says whether all of body is valid as that.
+func encodingOf(body []byte, contentType string, valid bool) encoding.Encoding {
+	enc, name, certain := charset.DetermineEncoding(body, contentType)
+	if !certain && !valid {
+		if declared, _ := charset.Lookup(xmlEncodingLabel(body)); declared != nil {
+			return declared
+		}
+	}
+	// The library falls back to windows-1252 having seen only the first 1024 bytes.
+	if name == "utf-8" || name == "windows-1252" && !certain && valid {
+		return unicode.UTF8
+	}
+	return enc
+}
+
+func xmlEncodingLabel(body []byte) (label string) {
+	decoder := xml.NewDecoder(bytes.NewReader(head(body)))
+	decoder.CharsetReader = func(declared string, r io.Reader) (io.Reader, error) {
+		label = declared
+		return r, nil
+	}
+	_, _ = decoder.RawToken() // anything but an XML declaration leaves label empty
+	return label
+}
+
+// isPlainASCII reports whether body reads the same in every encoding, which
+// spares most pages the search for one. NUL and escape would hint at UTF-16 and ISO-2022-JP.
+func isPlainASCII(body []byte) bool {
+	rest := body
+	for ; len(rest) >= 8; rest = rest[8:] {
+		if binary.LittleEndian.Uint64(rest)&0x8080808080808080 != 0 {
+			return false
+		}
+	}
+	for _, c := range rest {
+		if c >= utf8.RuneSelf {
+			return false
+		}
+	}
+	return bytes.IndexByte(body, 0) < 0 && bytes.IndexByte(body, 0x1b) < 0
+}
+
+// isText believes a textual Content-Type unless the bytes plainly deny it, and
+// any other unless they plainly are text.
+func isText(body []byte, media, contentType string) bool {
+	family, subtype, _ := strings.Cut(media, "/")
+	switch {
+	case family == "text" || subtype == "xml" || strings.HasSuffix(subtype, "+xml") ||
+		strings.HasSuffix(subtype, "json") || strings.HasSuffix(subtype, "javascript"):
+		return bytes.IndexByte(head(body), 0) < 0 || looksLikeText(body) || strings.Contains(strings.ToLower(contentType), "utf-16")
+	case media == "":
+		return looksLikeText(body)
+	case family == "image" || family == "audio" || family == "video" || family == "font" || subtype == "pdf":
+		return false
+	}
+	return looksLikeText(body) && utf8.Valid(body)
+}
+
+func looksLikeText(body []byte) bool {
+	return strings.HasPrefix(http.DetectContentType(body), "text/")
+}
+
+// IsHTML goes by the Content-Type, and by the body only if that says nothing.
+func IsHTML(body []byte, contentType string) bool {
+	switch mediaType(contentType) {
+	case "text/html", "application/xhtml+xml":
+		return true
+	case "", "application/octet-stream":
+		return strings.HasPrefix(http.DetectContentType(bytes.TrimPrefix(body, utf8Mark)), "text/html")
+	}
+	return false
+}
+
+func mediaType(contentType string) string {
+	if end := strings.IndexAny(contentType, ";,"); end >= 0 {
+		contentType = contentType[:end]
+	}
+	return strings.ToLower(strings.TrimSpace(contentType))
+}
+
+func head(body []byte) []byte {
+	return body[:min(len(body), 1024)]
+}

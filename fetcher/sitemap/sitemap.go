@@ -1,0 +1,200 @@
+// Package sitemap reads the URLs out of a sitemap in any of its forms.
+package sitemap
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/klauspost/compress/gzip"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"crawld/fetcher/robots"
+	"crawld/fetcher/weburl"
+)
+
+// The sitemap protocol's limits for one file. MaxBytes counts bytes once unzipped.
+const (
+	MaxBytes = 50 << 20
+	MaxURLs  = 50_000
+)
+
+var (
+	// ErrNotSitemap means that the body is something else, such as an HTML page.
+	ErrNotSitemap = errors.New("not a sitemap")
+	// ErrTooLarge means that the sitemap goes past MaxBytes or MaxURLs.
+	ErrTooLarge = errors.New("the sitemap is too large")
+)
+
+// Entry is one URL of a sitemap, in canonical form.
+type Entry struct {
+	URL weburl.URL
+	// Sitemap is set if the URL comes from an index or robots.txt, and so is itself a sitemap.
+	Sitemap bool
+}
+
+// Read visits the entries of an XML sitemap or index, an RSS or Atom feed or a
+// text list, gzipped or not, or the Sitemap lines of a robots.txt. Entries that
+// come before an error have been visited. Unusable URLs are skipped, unless there
+// are no others. Only a well-formed XML file can succeed with no entries.
+func Read(body []byte, sitemapURL string, visit func(Entry)) error {
+	base, err := weburl.NewBase(sitemapURL)
+	if err != nil {
+		return fmt.Errorf("the sitemap's address: %w", err)
+	}
+	content, err := open(body)
+	if err != nil {
+		return err
+	}
+	list := &entries{base: base, visit: visit}
+	first, err := firstByte(content)
+	switch {
+	case errors.Is(err, io.EOF):
+		return fmt.Errorf("%w: the body is empty", ErrNotSitemap)
+	case err != nil:
+		return err
+	case first == '<':
+		err = readXML(content, list)
+	case isRobotsFile(sitemapURL):
+		err = readRobots(content, list)
+	default:
+		err = readText(content, list)
+	}
+	if err == nil && list.usable == 0 && list.unusable != nil {
+		return fmt.Errorf("the sitemap lists no usable URL: %w", list.unusable)
+	}
+	return err
+}
+
+func isRobotsFile(address string) bool {
+	u, err := weburl.Wire(address)
+	return err == nil && u.Path == "/robots.txt"
+}
+
+// open unzips body as it is read, and honours and drops a byte-order mark.
+func open(body []byte) (*bufio.Reader, error) {
+	content := bufio.NewReader(&capped{r: bytes.NewReader(body)})
+	// Servers sometimes gzip a .gz file a second time.
+	for range 2 {
+		if magic, _ := content.Peek(2); string(magic) != "\x1f\x8b" {
+			break
+		}
+		unzipped, err := gzip.NewReader(content)
+		if err != nil {
+			return nil, fmt.Errorf("unzip the sitemap: %w", err)
+		}
+		content = bufio.NewReader(&capped{r: unzipped})
+	}
+	return bufio.NewReader(transform.NewReader(content, unicode.BOMOverride(transform.Nop))), nil
+}
+
+// capped fails after MaxBytes, where io.LimitReader would feign the end.
+type capped struct {
+	r    io.Reader
+	read int
+}
+
+func (c *capped) Read(p []byte) (int, error) {
+	n, err := c.r.Read(p)
+	if c.read += n; c.read > MaxBytes {
+		return 0, fmt.Errorf("%w: more than %d MB; split it and list the parts in an index", ErrTooLarge, MaxBytes>>20)
+	}
+	if err != nil && !errors.Is(err, io.EOF) {
+		err = fmt.Errorf("unzip the sitemap: %w", err)
+	}
+	return n, err
+}
+
+// firstByte skips white space and gives the next byte, leaving it unread.
+func firstByte(content *bufio.Reader) (byte, error) {
+	for {
+		c, err := content.ReadByte()
+		if err != nil {
+			return 0, err
+		}
+		if c > ' ' {
+			return c, content.UnreadByte()
+		}
+	}
+}
+
+// entries resolves, counts and hands on what a reader finds.
+type entries struct {
+	base           *weburl.Base
+	visit          func(Entry)
+	listed, usable int
+	bytes          int
+	unusable       error // why the last skipped URL was skipped
+}
+
+func (e *entries) add(ref string, isSitemap bool) error {
+	if e.listed++; e.listed > MaxURLs {
+		return fmt.Errorf("%w: more than %d URLs; split it and list the parts in an index", ErrTooLarge, MaxURLs)
+	}
+	if ref = strings.TrimSpace(ref); ref == "" {
+		e.unusable = errors.New("an entry is empty")
+		return nil
+	}
+	u, err := e.base.Resolve(ref)
+	if err != nil {
+		e.unusable = err
+		return nil
+	}
+	// Short relative entries under a long address could otherwise grow without bound.
+	if e.bytes += len(u.Text); e.bytes > MaxBytes {
+		return fmt.Errorf("%w: its URLs come to more than %d MB", ErrTooLarge, MaxBytes>>20)
+	}
+	e.usable++
+	e.visit(Entry{URL: u, Sitemap: isSitemap})
+	return nil
+}
+
+func readRobots(content io.Reader, list *entries) error {
+	body, err := io.ReadAll(io.LimitReader(content, robots.MaxBytes+1))
+	if err != nil {
+		return err
+	}
+	for _, ref := range robots.Parse(body, "").Sitemaps() {
+		if err := list.add(ref, true); err != nil {
+			return err
+		}
+	}
+	if list.listed == 0 {
+		return errors.New("robots.txt has no Sitemap line: give the sitemap's own URL")
+	}
+	return nil
+}
+
+// readText takes the lines that are absolute URLs, as any text would pass for a relative one.
+func readText(content *bufio.Reader, list *entries) error {
+	for {
+		line, err := content.ReadBytes('\n')
+		if err != nil && !errors.Is(err, io.EOF) {
+			return err
+		}
+		for ref := range bytes.SplitSeq(line, []byte("\r")) {
+			if ref = bytes.TrimSpace(ref); hasPrefixFold(ref, "http://") || hasPrefixFold(ref, "https://") {
+				if err := list.add(string(ref), false); err != nil {
+					return err
+				}
+			}
+		}
+		if _, err := firstByte(content); errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return err
+		}
+	}
+	if list.listed == 0 {
+		return fmt.Errorf("%w: the body is neither XML nor a list of http or https URLs", ErrNotSitemap)
+	}
+	return nil
+}
+
+func hasPrefixFold(text []byte, prefix string) bool {
+	return len(text) >= len(prefix) && bytes.EqualFold(text[:len(prefix)], []byte(prefix))
+}
