@@ -1,0 +1,107 @@
+package limit
+
+import (
+	"time"
+
+	"crawld/fetcher"
+)
+
+// Bound names what keeps a pool from going faster; it is empty if nothing does.
+type Bound string
+
+// The bounds.
+const (
+	BoundNone    Bound = ""
+	BoundSlots   Bound = "slots"
+	BoundMinute  Bound = "minute"
+	BoundDay     Bound = "day"
+	BoundCredits Bound = "credits"
+	BoundPaused  Bound = "paused"
+	BoundStopped Bound = "stopped"
+)
+
+// Verdict says whether a call may start now.
+type Verdict struct {
+	OK    bool
+	Bound Bound
+	// RetryAt is when to ask again. Zero means only after a Finish or a change
+	// of demand.
+	RetryAt time.Time
+}
+
+// State says whether a pool starts calls.
+type State string
+
+// The states. A pause is worth waiting for; a stop may last hours.
+const (
+	Running State = "running"
+	Paused  State = "paused"
+	Stopped State = "stopped"
+)
+
+// The reasons for a pause or a stop, beside FourA's own (fetcher.Reason).
+const (
+	ReasonCooldown      = "cooldown"
+	ReasonNoKey         = "no_key"
+	ReasonKeyRejected   = "key_rejected"
+	ReasonCreditsPerDay = "credits_per_day"
+	ReasonPerDay        = "per_day"
+	ReasonOutage        = "outage"
+)
+
+// Status describes one pool.
+type Status struct {
+	State  State
+	Reason string
+	// ResumesAt is when the pool next tries a call; zero if it runs, or if only
+	// the operator can help.
+	ResumesAt time.Time
+	InFlight  int
+	// The ceilings in force; 0 means that none is known.
+	Concurrency, PerMinute, PerDay       int
+	ConcurrencyLearned, PerMinuteLearned bool
+	// Bound is what last held back a waiting call.
+	Bound Bound
+}
+
+// The kinds of Event.
+const (
+	EventPause    = "pause"
+	EventStop     = "stop"
+	EventResume   = "resume"
+	EventLearned  = "learned"
+	EventNarrowed = "narrowed"
+)
+
+// Event is a change in a pool that is worth a line in the log.
+type Event struct {
+	At       time.Time
+	Endpoint fetcher.Endpoint
+	Kind     string
+	Reason   string
+	// Until is zero if the event has no known end.
+	Until time.Time
+}
+
+// Past is what an earlier run left behind.
+type Past struct {
+	// Memory is the last state that Governor.Memory gave.
+	Memory []byte
+	// Recent holds, in any order, every FourA call that started in the last two
+	// minutes and was not refused, and every lease that was open at a crash.
+	Recent       []PastCall
+	CallsToday   map[fetcher.Endpoint]int
+	CreditsToday int
+}
+
+// PastCall is a call of an earlier run.
+type PastCall struct {
+	Endpoint  fetcher.Endpoint
+	StartedAt time.Time
+	Rung      string
+	SubCalls  int
+	// HeldUntil is set for a lease that was open at a crash. The call may have
+	// been sent at any time from StartedAt to SentBy, and may hold a slot until
+	// HeldUntil.
+	HeldUntil, SentBy time.Time
+}
