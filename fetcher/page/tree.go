@@ -2,6 +2,7 @@ package page
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -13,13 +14,14 @@ import (
 const (
 	maxElements   = 1_000_000
 	maxAttributes = 1000 // in one tag
-	// smallPage is a length at which no page is costly enough to be worth checking.
-	smallPage = 256 << 10
+	maxReopened   = 4_000_000
+	// smallPage is a product of tags and bytes below which no page is costly enough to be worth checking.
+	smallPage = 8 << 20
 )
 
 // parseTree parses a page as a browser without scripts would.
 func parseTree(text []byte) (*html.Node, error) {
-	if len(text) > smallPage {
+	if int64(bytes.Count(text, []byte("<")))*int64(len(text)) > smallPage {
 		if err := checkSize(text); err != nil {
 			return nil, err
 		}
@@ -33,7 +35,8 @@ func parseTree(text []byte) (*html.Node, error) {
 }
 
 func checkSize(text []byte) error {
-	elements := 0
+	var unclosed formatting
+	elements, reopened := 0, 0
 	for s := newScanner(text); s.next(); {
 		if s.kind != html.TextToken && s.kind != html.EndTagToken {
 			elements++
@@ -44,8 +47,60 @@ func checkSize(text []byte) error {
 		if len(s.raw) > longTag && len(s.attributes()) > maxAttributes {
 			return fmt.Errorf("a tag has more than %d attributes", maxAttributes)
 		}
+		if reopened += unclosed.take(s); reopened > maxReopened {
+			return errors.New("the page leaves too many formatting tags, such as <b> or <font>, unclosed")
+		}
 	}
 	return nil
+}
+
+// formatting holds the unclosed formatting tags. The parser copies them all into
+// each block that follows, so that a small page can make a tree of gigabytes.
+type formatting struct {
+	open   []formattingTag
+	weight int
+}
+
+type formattingTag struct {
+	tag    atom.Atom
+	raw    []byte
+	weight int
+}
+
+// take estimates how many nodes the current token can make the parser copy.
+func (f *formatting) take(s *scanner) int {
+	if s.kind == html.TextToken {
+		return 0
+	}
+	tag := s.tag
+	if s.kind == html.EndTagToken {
+		tag = s.closedTag()
+	}
+	if !isFormatting(tag) {
+		return f.weight
+	}
+	// The parser also forgets an earlier <a>, and repeats of one and the same tag.
+	for i, earlier := range slices.Backward(f.open) {
+		if earlier.tag == tag && (s.kind == html.EndTagToken || tag == atom.A || bytes.Equal(earlier.raw, s.raw)) {
+			f.open, f.weight = slices.Delete(f.open, i, i+1), f.weight-earlier.weight
+			break
+		}
+	}
+	copies := f.weight
+	if s.kind != html.EndTagToken {
+		weight := 1 + len(s.attributes())/2
+		f.open, f.weight = append(f.open, formattingTag{tag, s.raw, weight}), f.weight+weight
+	}
+	return copies
+}
+
+func isFormatting(tag atom.Atom) bool {
+	switch tag {
+	case atom.A, atom.B, atom.Big, atom.Code, atom.Em, atom.Font, atom.I,
+		atom.Nobr, atom.S, atom.Small, atom.Strike, atom.Strong, atom.Tt, atom.U:
+		return true
+	}
+	return false
 }
 
 // flatten closes elements early where they nest very deep. The parser refuses
@@ -58,8 +113,7 @@ func flatten(text []byte) []byte {
 	for s := newScanner(text); s.next(); out = append(out, s.raw...) {
 		switch {
 		case s.kind == html.EndTagToken:
-			name, _ := s.TagName()
-			closed := atom.Lookup(name)
+			closed := s.closedTag()
 			for i, tag := range slices.Backward(open) {
 				if tag == closed {
 					open = open[:i]
