@@ -75,7 +75,8 @@ func (o *Options) Validate() error {
 		}
 	}
 	for _, feature := range o.Gated {
-		if fields[feature] == nil && !(strings.HasSuffix(feature, "/") && endpoints["/api"+feature] != nil) {
+		isEndpoint := strings.HasSuffix(feature, "/") && endpoints["/api"+feature] != nil
+		if !isEndpoint && fields[feature] == nil {
 			return fmt.Errorf("--gated: %q is neither a request field nor an endpoint such as /browser/", feature)
 		}
 	}
