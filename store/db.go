@@ -1,0 +1,75 @@
+// Package store holds all of crawld's SQL. A DB serves commands and reports,
+// beside a running daemon or without one; the Writer is the daemon's alone.
+// The package knows nothing of HTTP or of limits.
+package store
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+
+	"github.com/jmoiron/sqlx"
+)
+
+// DB is an open database and its inbox. It is safe for concurrent use, and its
+// writes go through the same triggers as anyone's.
+type DB struct {
+	path  string
+	main  *sqlx.DB
+	inbox *sqlx.DB
+}
+
+// Init creates or migrates the database at path and its inbox. Beside a running
+// daemon it changes nothing.
+func Init(path string) error {
+	lock, err := lockAndPrepare(path)
+	if errors.Is(err, ErrLocked) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	return lock.Close()
+}
+
+// Open opens an existing, up-to-date database. It creates nothing.
+func Open(path string) (*DB, error) { return open(path, "rw") }
+
+func open(path, inboxMode string) (*DB, error) {
+	main, err := mainFile.open(path, "rw")
+	if err != nil {
+		return nil, err
+	}
+	inbox, err := inboxFile.open(InboxPath(path), inboxMode)
+	if err != nil {
+		return nil, errors.Join(err, main.Close())
+	}
+	return &DB{path: path, main: main, inbox: inbox}, nil
+}
+
+func (k fileKind) open(path, mode string) (*sqlx.DB, error) {
+	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("there is no %s at %s: check --db, or create it with crawld init or crawld run", k.label, path)
+	} else if err != nil {
+		return nil, err
+	}
+	db, err := connect(path, mode)
+	if err != nil {
+		return nil, err
+	}
+	outdated, err := k.outdated(db, path)
+	if err == nil && outdated {
+		err = fmt.Errorf("%s needs creating or migrating: run crawld init, or restart the daemon", path)
+	}
+	if err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
+	return db, nil
+}
+
+// Path returns the main file's path as it was given.
+func (db *DB) Path() string { return db.path }
+
+// Close closes both files.
+func (db *DB) Close() error { return errors.Join(db.inbox.Close(), db.main.Close()) }

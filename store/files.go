@@ -1,0 +1,65 @@
+package store
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/user"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// InboxPath returns the inbox of the database at path: NAME-inbox.db for NAME.db.
+func InboxPath(path string) string {
+	ext := filepath.Ext(path)
+	return strings.TrimSuffix(path, ext) + "-inbox" + ext
+}
+
+// createFile makes an empty file that the group may write if the umask allows;
+// SQLite would make it 0644, and copies the mode to its -wal and -shm. An
+// existing file is never opened here, since closing it would drop SQLite's locks.
+func createFile(path string) error {
+	file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o660)
+	if errors.Is(err, fs.ErrExist) {
+		return nil
+	}
+	if err != nil {
+		return fmt.Errorf("create the database: %w", err)
+	}
+	return file.Close()
+}
+
+// checkWritable names the first of a database's files that this user cannot write.
+func checkWritable(path string) error {
+	for _, name := range []string{path, path + "-wal", path + "-shm", filepath.Dir(path)} {
+		err := unix.Access(name, unix.R_OK|unix.W_OK)
+		if err == nil || errors.Is(err, fs.ErrNotExist) {
+			continue
+		}
+		info, statErr := os.Stat(name)
+		if statErr != nil {
+			return statErr
+		}
+		if errors.Is(err, syscall.EROFS) {
+			return fmt.Errorf("%s is on a read-only file system: remount it, or choose another --db", name)
+		}
+		me := userName(os.Geteuid())
+		return fmt.Errorf("%s (owner %s, mode %04o) is not writable by user %s: "+
+			"run as a user who may write it, or fix it with chown %s and chmod ug+rw",
+			name, userName(int(info.Sys().(*syscall.Stat_t).Uid)), info.Mode().Perm(), me, me)
+	}
+	return nil
+}
+
+func userName(uid int) string {
+	id := strconv.Itoa(uid)
+	if u, err := user.LookupId(id); err == nil {
+		return u.Username
+	}
+	return id
+}

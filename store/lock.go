@@ -1,0 +1,65 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/gofrs/flock"
+)
+
+// ErrLocked means that a daemon is already running on the database.
+var ErrLocked = errors.New("another crawld is already running on this database")
+
+// lockPath follows symbolic links, so that two names of a file share one lock.
+func lockPath(path string) string {
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		path = target
+	}
+	return path + ".lock"
+}
+
+// lockDaemon takes the lock that a daemon holds for life; the kernel frees it
+// however the process ends. The short wait outlasts a DaemonRunning look.
+func lockDaemon(path string) (*flock.Flock, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), 100*time.Millisecond)
+	defer cancel()
+	lock := flock.New(lockPath(path), flock.SetPermissions(0o660))
+	_, err := lock.TryLockContext(ctx, 5*time.Millisecond)
+	if errors.Is(err, context.DeadlineExceeded) {
+		return nil, fmt.Errorf("%s: %w: queue work with crawld add, or stop the other one first", path, ErrLocked)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("lock the database: %w", err)
+	}
+	return lock, nil
+}
+
+// DaemonRunning reports whether a daemon holds the database at path.
+func DaemonRunning(path string) bool {
+	lock := flock.New(lockPath(path), flock.SetFlag(os.O_RDONLY))
+	defer lock.Close()
+	free, err := lock.TryRLock()
+	return err == nil && !free
+}
+
+// lockAndPrepare takes the daemon's lock, then creates or migrates both files.
+func lockAndPrepare(path string) (*flock.Flock, error) {
+	if err := checkWritable(path); err != nil {
+		return nil, err
+	}
+	lock, err := lockDaemon(path)
+	if err != nil {
+		return nil, err
+	}
+	if err = mainFile.prepare(path); err == nil {
+		err = inboxFile.prepare(InboxPath(path))
+	}
+	if err != nil {
+		return nil, errors.Join(err, lock.Close())
+	}
+	return lock, nil
+}
