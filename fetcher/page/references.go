@@ -38,8 +38,11 @@ func (r *references) full() bool {
 
 // add skips references that are empty or only a fragment: they name no other document.
 func (r *references) add(ref string) {
-	ref, _, _ = strings.Cut(strings.TrimFunc(ref, isHTMLSpace), "#")
-	if _, seen := r.seen[ref]; !seen && ref != "" && !r.full() {
+	ref = strings.TrimFunc(ref, isHTMLSpace)
+	if i := strings.IndexByte(ref, '#'); i >= 0 {
+		ref = ref[:i+1] // the "#" keeps a space before it from being trimmed
+	}
+	if _, seen := r.seen[ref]; !seen && ref != "" && ref != "#" && !r.full() {
 		r.seen[ref] = struct{}{}
 		r.refs = append(r.refs, ref)
 	}

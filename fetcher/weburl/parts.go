@@ -62,7 +62,7 @@ func (p parts) host() (string, error) {
 		return "", errHostSpace
 	case port != "" && !isPort(port):
 		return "", errPort
-	case len(name) > maxHostText:
+	case len(name) > maxAuthority:
 		return "", errHost
 	}
 	u, err := whatwg.Parse(p.scheme + "://" + p.hostPort)
@@ -72,10 +72,8 @@ func (p parts) host() (string, error) {
 	return u.Host(), nil
 }
 
-const (
-	maxHostName = 254  // what DNS holds, with a trailing dot
-	maxHostText = 3072 // the same in four-byte letters, percent-encoded
-)
+// maxHostName is what DNS holds, with a trailing dot.
+const maxHostName = 254
 
 var (
 	nameBytes = newByteSet(lower + digits + "-._")

@@ -2,12 +2,23 @@ package weburl
 
 import (
 	"errors"
+	"fmt"
+	"regexp"
 	"strings"
 
 	whatwg "github.com/nlnwa/whatwg-url/url"
 )
 
-var errReference = errors.New("the link is not a valid URL")
+// The WHATWG parser takes quadratic time in these two, so it is spared longer ones.
+const (
+	maxSegments  = 256
+	maxAuthority = 512
+)
+
+var (
+	errReference = errors.New("the link is not a valid URL")
+	errIntricate = fmt.Errorf("the URL has more than %d path segments or more than %d bytes before its path", maxSegments, maxAuthority)
+)
 
 // Resolve gives the http or https URL that ref means on the page at base, by the
 // WHATWG rules and without its fragment. Resolve(u, u) is the canonical form of u.
@@ -35,6 +46,9 @@ func NewBase(base string) (*Base, error) {
 	b := &Base{}
 	var ok bool
 	if b.page, ok = plainAbsolute(base); !ok {
+		if isIntricate(base) {
+			return nil, errIntricate
+		}
 		var err error
 		if b.page, err = settleParsed(whatwg.Parse(base)); err != nil {
 			return nil, err
@@ -58,6 +72,9 @@ func (b *Base) Resolve(ref string) (URL, error) {
 	if hasOtherScheme(ref) {
 		return URL{}, errScheme
 	}
+	if isIntricate(ref) || isIntricate(b.page.Text) {
+		return URL{}, errIntricate
+	}
 	if b.parsed == nil {
 		parsed, err := whatwg.Parse(b.page.Text)
 		if err != nil {
@@ -66,6 +83,23 @@ func (b *Base) Resolve(ref string) (URL, error) {
 		b.parsed = parsed
 	}
 	return settleParsed(b.parsed.Parse(ref))
+}
+
+// authorityOf matches the many ways of starting a URL with an authority, and that authority.
+var authorityOf = regexp.MustCompile(`^[\x00- ]*(?:[a-zA-Z][a-zA-Z0-9+.\t\r\n-]*:|[/\\][\t\r\n]*[/\\])[/\\\t\r\n]*([^/\\]*)`)
+
+func isIntricate(text string) bool {
+	if end := strings.IndexAny(text, "?#"); end >= 0 {
+		text = text[:end]
+	}
+	if strings.Count(text, "/")+strings.Count(text, `\`) > maxSegments {
+		return true
+	}
+	if len(text) <= maxAuthority {
+		return false
+	}
+	match := authorityOf.FindStringSubmatch(text)
+	return match != nil && len(match[1]) > maxAuthority
 }
 
 func settleParsed(u *whatwg.Url, err error) (URL, error) {

@@ -1,6 +1,7 @@
 package weburl
 
 import (
+	"errors"
 	"strings"
 	"testing"
 
@@ -31,6 +32,17 @@ func TestResolve(t *testing.T) {
 	}
 }
 
+func TestResolveRefusesWhatWouldTakeQuadraticTime(t *testing.T) {
+	for _, ref := range []string{strings.Repeat("é/", 5000), " /\n\\" + strings.Repeat("a@", 5000), "https:" + strings.Repeat("é", 5000)} {
+		if _, err := Resolve("http://h/", ref); !errors.Is(err, errIntricate) {
+			t.Errorf("Resolve(%.20q) = %v", ref, err)
+		}
+	}
+	if _, err := Resolve("http://h/", "/"+strings.Repeat("é", 2000)+"?"+strings.Repeat("/", 2000)); err != nil {
+		t.Errorf("a long segment and query: %v", err)
+	}
+}
+
 // checkAgainstParser holds the shortcuts equal to the WHATWG parser alone.
 func checkAgainstParser(t interface{ Fatalf(string, ...any) }, base, ref string) {
 	page, err := settleParsed(whatwg.Parse(base))
@@ -38,7 +50,7 @@ func checkAgainstParser(t interface{ Fatalf(string, ...any) }, base, ref string)
 	if err == nil {
 		want, _ = settleParsed(whatwg.ParseRef(page.Text, ref))
 	}
-	if got, _ := Resolve(base, ref); got != want {
+	if got, err := Resolve(base, ref); got != want && !errors.Is(err, errIntricate) {
 		t.Fatalf("Resolve(%q, %q) = %q, the parser gives %q", base, ref, got, want)
 	}
 }
