@@ -29,7 +29,7 @@ func Text(body []byte, contentType string, decoded bool) (text []byte, ok bool) 
 		return body, true
 	}
 	valid := utf8.Valid(body)
-	var enc encoding.Encoding = unicode.UTF8
+	enc := unicode.UTF8
 	if !decoded && (!valid || !strings.HasSuffix(media, "json")) {
 		enc = encodingOf(body, contentType, valid)
 	}

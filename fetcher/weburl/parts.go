@@ -104,7 +104,7 @@ func isPlainHost(scheme, hostPort string) bool {
 	if last == "" {
 		return false
 	}
-	if last[0] >= '0' && last[0] <= '9' {
+	if last[0] < 'a' { // the parser may read it as an IPv4 address
 		_, err := netip.ParseAddr(name)
 		return err == nil
 	}

@@ -73,7 +73,7 @@ func TestShortcutsEqualTheParser(t *testing.T) {
 }
 
 func FuzzResolve(f *testing.F) {
-	for _, ref := range []string{"d.html#x", "../d?e", "//o:81", "https://1.2.3.4/%2e", "?", "./"} {
+	for _, ref := range []string{"d.html#x", "../d?e", "//o:81", "https://1.2.3.4/%2e", "?", "./", "//-1"} {
 		f.Add("http://h/a/b?c", ref)
 	}
 	f.Fuzz(func(t *testing.T, base, ref string) { checkAgainstParser(t, base, ref) })

@@ -75,7 +75,7 @@ func TestOriginSiteAndRedacted(t *testing.T) {
 
 func TestWireIsWhatTheServerReceives(t *testing.T) {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		io.WriteString(w, r.RequestURI)
+		_, _ = io.WriteString(w, r.RequestURI)
 	}))
 	defer server.Close()
 	for typed, want := range map[string]string{
