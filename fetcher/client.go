@@ -1,72 +1,138 @@
 package fetcher
 
 import (
+	"cmp"
 	"context"
-	"errors"
-	"time"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+	"sync/atomic"
 
+	"crawld/fetcher/internal/body"
+	"crawld/fetcher/internal/guard"
 	"crawld/fetcher/weburl"
 )
 
-// Config sets up a Client.
-type Config struct {
-	BaseURL, AutoPath, APIKey, UserAgent string
-	AllowPrivate                         bool
-	MaxBody                              int64
-	Timeout                              time.Duration
-	Proxy                                string
-	Concurrency                          int
+// bodyBudget is what large bodies may hold together. The process needs about
+// four times as much: the caller adds a compressed copy, and the collector
+// lets the heap double.
+const bodyBudget = 128 << 20
+
+// Client makes calls on every endpoint. It is safe for concurrent use.
+type Client struct {
+	config Config
+	key    atomic.Pointer[string]
+	budget *body.Budget
+
+	// direct keeps connections alive. directOnce is for requests that must not
+	// be sent twice.
+	direct, directOnce, fourA *http.Transport
+	// proxy is direct's outbound proxy. With one, names stands in for the guard on dialling.
+	proxy *url.URL
+	names *guard.Names
+	// plainHeader is shared by every direct request that adds none of its own.
+	plainHeader http.Header
 }
 
-// Spec is a job's columns.
-type Spec struct {
-	URL                      string
-	Endpoint                 Endpoint
-	Fallback                 []Endpoint
-	Method, Headers, Options string
-	Body                     []byte
+// New returns a client. It makes no connection until the first Fetch.
+func New(config Config) (*Client, error) {
+	if err := config.Validate(); err != nil {
+		return nil, err
+	}
+	c := &Client{config: config.withDefaults(), budget: body.NewBudget(bodyBudget)}
+	c.SetKey(config.APIKey)
+	c.config.APIKey = ""
+	c.proxy, _ = config.proxyURL() // validated above
+	if c.proxy != nil && !config.AllowPrivate {
+		c.names = guard.NewNames(net.DefaultResolver.LookupNetIP)
+	}
+	c.direct, c.directOnce = newDirectTransports(c.config, c.proxy)
+	c.fourA = newFourATransport()
+	c.plainHeader = http.Header{
+		"User-Agent":      {c.config.UserAgent},
+		"Accept":          {"*/*"},
+		"Accept-Encoding": {body.Encodings},
+	}
+	return c, nil
 }
 
-// Condition holds an earlier answer's validators.
-type Condition struct{ ETag, LastModified string }
+// SetKey changes the API key for the calls that start from now on.
+func (c *Client) SetKey(key string) { c.key.Store(new(strings.TrimSpace(key))) }
 
-// Request is one call to make.
-type Request struct {
-	URL       string
-	Endpoint  Endpoint
-	Method    string
-	Session   *Session
-	Condition Condition
-	Binary    bool
-	MaxBody   int64
-	Truncate  bool
-	BeforeHop func(ctx context.Context, next weburl.URL) error
+// Close drops the idle connections. Calls in flight go on.
+func (c *Client) Close() {
+	c.direct.CloseIdleConnections()
+	c.fourA.CloseIdleConnections()
 }
 
-// Client makes calls.
-type Client struct{}
-
-// Session is what jobs with one session name share.
-type Session struct{}
-
-var errNotBuilt = errors.New("fetcher: not implemented yet")
-
-func (Config) Validate() error    { return errNotBuilt }
-func New(Config) (*Client, error) { return nil, errNotBuilt }
-func (*Client) SetKey(string)     {}
-func (*Client) Close()            {}
-func (*Client) Fetch(context.Context, *Request) Result {
-	return Result{Outcome: ClientError, Error: errNotBuilt.Error()}
+// call is the state of one Fetch.
+type call struct {
+	client  *Client
+	request *Request
+	key     string
+	target  *url.URL
+	maxBody int
+	result  Result
+	// memory holds the body, and watch times the exchange under way.
+	memory *body.Account
+	watch  *watchdog
 }
-func NewRequest(s Spec) (*Request, error) {
-	return &Request{URL: s.URL, Endpoint: s.Endpoint, Method: "GET"}, nil
+
+// Fetch makes one call on r.Endpoint and classifies it; through FourA that is
+// exactly one API call. Cancelling ctx ends it as Interrupted. The caller must
+// Release the result: large bodies wait for the memory of earlier ones.
+func (c *Client) Fetch(ctx context.Context, r *Request) Result {
+	call := &call{
+		client: c, request: r, key: *c.key.Load(),
+		maxBody: int(min(cmp.Or(max(r.MaxBody, 0), c.config.MaxBody), largestMaxBody)),
+		memory:  &body.Account{Budget: c.budget},
+	}
+	call.result.FinalURL = r.URL
+	call.run(ctx)
+	call.removeSecrets()
+	if call.result.Body == nil {
+		call.memory.Close()
+	} else {
+		call.result.memory = call.memory
+	}
+	return call.result
 }
-func (r *Request) Repeatable() bool      { return r.Method == "GET" }
-func (*Request) Deadline() time.Duration { return time.Minute }
-func (*Request) Features() []string      { return nil }
-func (*Request) Supports(Endpoint) bool  { return true }
-func (r *Request) ForRobots(url string) *Request {
-	return &Request{URL: url, Endpoint: r.Endpoint, Method: "GET"}
+
+func (c *call) run(ctx context.Context) {
+	defer func() {
+		// One odd answer must not take down the other calls in flight.
+		if cause := recover(); cause != nil {
+			c.result.Body, c.result.Refusal = nil, nil
+			c.fail(ServiceError, fmt.Sprintf("internal error in crawld: %v", cause))
+		}
+	}()
+	err := c.request.obstacle(c.request.Endpoint)
+	if err == nil {
+		c.target, err = weburl.Wire(c.request.URL)
+	}
+	switch {
+	case err != nil:
+		c.fail(ClientError, err.Error())
+		c.result.Unsent = true
+	case c.request.Endpoint == Direct:
+		c.fetchDirect(ctx)
+	default:
+		c.fetchThroughFourA(ctx)
+	}
 }
-func LoadSession([]byte) (*Session, error)          { return &Session{}, nil }
-func (*Session) Save() (saved []byte, changed bool) { return nil, false }
+
+func (c *call) fail(outcome Outcome, cause string) {
+	c.result.Outcome, c.result.Error = outcome, cause
+}
+
+// interrupted ends the call if its caller has given up on it.
+func (c *call) interrupted(ctx context.Context) bool {
+	if ctx.Err() == nil {
+		return false
+	}
+	c.fail(Interrupted, "the call was cancelled before its answer was read")
+	c.result.Transient = true
+	return true
+}

@@ -3,6 +3,8 @@ package fetcher
 import (
 	"net/http"
 	"time"
+
+	"crawld/fetcher/internal/body"
 )
 
 // Outcome classifies a call as FourA's dashboard does, on every endpoint.
@@ -18,7 +20,7 @@ const (
 	ServiceError     Outcome = "service_error"     // FourA gave a 5xx or something unreadable
 	ServiceFail      Outcome = "service_fail"      // FourA could not be reached, or hung up
 	Blocked          Outcome = "blocked"           // robots.txt, crawl scope or the address guard
-	Interrupted      Outcome = "interrupted"       // crawld died mid-call
+	Interrupted      Outcome = "interrupted"       // crawld died mid-call, or cancelled the call
 )
 
 // Result is everything that one call came to. A failed call is a Result too.
@@ -77,14 +79,14 @@ type Result struct {
 	Rung     string
 	SubCalls int
 
-	release func()
+	memory *body.Account
 }
 
 // Release returns Body's share of the client's memory budget. Call it once
-// Body is no longer needed; further calls do nothing.
+// Body is no longer needed: its bytes are then reused for another page. Further
+// calls, on copies of the Result too, do nothing.
 func (r *Result) Release() {
-	if r.release != nil {
-		r.release()
-		r.release = nil
+	if r.memory != nil {
+		r.memory.Close()
 	}
 }

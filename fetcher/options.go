@@ -1,0 +1,280 @@
+package fetcher
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"net/url"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+	lru "github.com/hashicorp/golang-lru/v2"
+)
+
+// optionRule says where a known option applies and what it takes.
+type optionRule struct {
+	on []Endpoint
+	// takes completes the sentence "it must be ...", and valid tests it.
+	takes string
+	valid func(raw json.RawMessage) bool
+	traits
+}
+
+type traits uint8
+
+const (
+	essential traits = 1 << iota // without it the job would get another page than it asked for
+	gated                        // a plan may refuse it
+	exit                         // it shapes how the target sees the caller, so robots.txt is fetched with it
+	rotation                     // on proxy it stands outside the nested request
+	computed                     // crawld works out what to send for it
+)
+
+func (t traits) has(trait traits) bool { return t&trait != 0 }
+
+var (
+	onSingleProxy = []Endpoint{Single, Proxy}
+	onProxy       = []Endpoint{Proxy}
+	onBrowser     = []Endpoint{Browser}
+	onAuto        = []Endpoint{Auto}
+	onFourA       = []Endpoint{Single, Proxy, Browser, Auto}
+
+	countryCode = regexp.MustCompile(`^[A-Z]{2}$`)
+)
+
+var optionRules = map[string]optionRule{
+	"timeout_ms":                 wholeNumber(0, maxDirectTimeoutMS, computed, Endpoints),
+	"attempt_timeout_ms":         wholeNumber(1, 120_000, computed, onProxy),
+	"connect_timeout_ms":         wholeNumber(0, 120_000, 0, onSingleProxy),
+	"accept_timeout_ms":          wholeNumber(0, 120_000, 0, onSingleProxy),
+	"server_response_timeout_ms": wholeNumber(0, 120_000, 0, onSingleProxy),
+	"dns_cache_timeout_sec":      wholeNumber(0, 240, 0, onSingleProxy),
+	"followRedirects":            wholeNumber(0, 20, computed, []Endpoint{Single, Proxy, Auto, Direct}),
+	"maxTries":                   wholeNumber(1, 90, exit|rotation, onProxy),
+	"checkStatus":                wholeNumber(100, 599, essential, onBrowser),
+
+	"unblocker":     flag(exit, []Endpoint{Single, Proxy, Browser}),
+	"tryJsonData":   flag(computed, onSingleProxy),
+	"returnBuffer":  flag(computed, onSingleProxy),
+	"returnSession": flag(0, onAuto),
+	"forceProxy":    flag(exit, onAuto),
+	"offload_large": flag(0, nil), // a setting of FourA's own client, never sent
+
+	"browser":   text(essential|gated|exit, onSingleProxy),
+	"os":        text(essential|gated|exit, onSingleProxy),
+	"version":   text(essential|gated|exit, onSingleProxy),
+	"profile":   text(essential|gated|exit, onSingleProxy),
+	"userAgent": text(essential, onBrowser),
+	"checkText": text(essential, onBrowser),
+
+	"validate": {on: Endpoints, traits: computed, takes: "an object", valid: decodesTo(func(map[string]json.RawMessage) bool { return true })},
+	"proxy": {
+		on: []Endpoint{Single, Browser}, traits: essential | gated | exit,
+		takes: "an exit id or a proxy URL", valid: decodesTo(isExit),
+	},
+	"ignoreProxies": {
+		on: []Endpoint{Proxy, Auto}, traits: gated | exit | rotation,
+		takes: "a list of exit ids or proxy URLs", valid: decodesTo(func(exits []string) bool { return all(exits, isExit) }),
+	},
+	"exitCountries": {
+		on: onProxy, traits: essential | gated | exit | rotation,
+		takes: `a list of upper-case country codes, such as ["DE","FR"]`,
+		valid: decodesTo(func(codes []string) bool { return len(codes) > 0 && all(codes, countryCode.MatchString) }),
+	},
+	"exitClass": {
+		on: onProxy, traits: essential | gated | exit | rotation,
+		takes: `"standard" or "premium"`, valid: decodesTo(func(class string) bool { return class == "standard" || class == "premium" }),
+	},
+	"cookies": {
+		on: onBrowser, traits: essential | computed,
+		takes: `a list such as [{"name":"a","value":"b"}]`,
+		valid: decodesTo(func(cookies []browserCookie) bool {
+			return all(cookies, func(c browserCookie) bool { return c.Name != "" })
+		}),
+	},
+}
+
+// unknownOption is how an option that crawld has never heard of is treated.
+var unknownOption = optionRule{on: onFourA, traits: gated}
+
+// columnOptions are names that belong in a job's column instead.
+var columnOptions = map[string]string{
+	"url": "url", "method": "method", "headers": "headers", "data": "body", "body": "body",
+	"endpoint": "endpoint", "fallback": "fallback", "session": "session",
+}
+
+// optionAliases are likely guesses that no edit distance would catch.
+var optionAliases = map[string]string{"country": "exitCountries", "countries": "exitCountries", "maxredirects": "followRedirects"}
+
+func wholeNumber(low, high int, t traits, on []Endpoint) optionRule {
+	return optionRule{
+		on: on, traits: t, takes: fmt.Sprintf("a whole number from %d to %d", low, high),
+		valid: decodesTo(func(n int) bool { return low <= n && n <= high }),
+	}
+}
+
+func flag(t traits, on []Endpoint) optionRule {
+	return optionRule{on: on, traits: t, takes: "true or false", valid: decodesTo(func(bool) bool { return true })}
+}
+
+func text(t traits, on []Endpoint) optionRule {
+	return optionRule{on: on, traits: t, takes: "a non-empty string", valid: decodesTo(func(s string) bool { return s != "" })}
+}
+
+func decodesTo[T any](acceptable func(T) bool) func(json.RawMessage) bool {
+	return func(raw json.RawMessage) bool {
+		var value T
+		return json.Unmarshal(raw, &value) == nil && acceptable(value)
+	}
+}
+
+func all[T any](items []T, test func(T) bool) bool {
+	return !slices.ContainsFunc(items, func(item T) bool { return !test(item) })
+}
+
+func isExit(value string) bool {
+	if !strings.Contains(value, "://") {
+		return value != ""
+	}
+	parsed, err := url.Parse(value)
+	return err == nil && parsed.Host != ""
+}
+
+// option is one checked entry of a job's options.
+type option struct {
+	name  string
+	value json.RawMessage
+	optionRule
+}
+
+func (o option) appliesTo(endpoint Endpoint) bool { return slices.Contains(o.on, endpoint) }
+
+// options is a job's options, checked and sorted by name. It is shared between
+// requests, so it never changes.
+type options struct {
+	list     []option
+	validate *validation
+}
+
+// get returns an option's JSON, or nil if the job does not give it.
+func (o options) get(name string) json.RawMessage {
+	for i := range o.list {
+		if o.list[i].name == name {
+			return o.list[i].value
+		}
+	}
+	return nil
+}
+
+func (o options) number(name string, otherwise int) int {
+	if raw := o.get(name); raw != nil {
+		otherwise, _ = strconv.Atoi(string(raw)) // checked by its rule
+	}
+	return otherwise
+}
+
+// parsedOptions spares a batch the parsing of the same text for every job.
+var parsedOptions, _ = lru.New[string, options](128)
+
+func parseOptions(source string) (options, error) {
+	if parsed, ok := parsedOptions.Get(source); ok {
+		return parsed, nil
+	}
+	var given map[string]json.RawMessage
+	if err := json.Unmarshal([]byte(source), &given); err != nil {
+		return options{}, errors.New(`options must be a JSON object, such as {"timeout_ms":30000}`)
+	}
+	var parsed options
+	for _, name := range slices.Sorted(maps.Keys(given)) {
+		value := given[name]
+		rule, err := ruleFor(name)
+		switch {
+		case err != nil:
+			return options{}, err
+		case bytes.Equal(value, []byte("null")):
+			continue
+		case rule.valid != nil && !rule.valid(value):
+			return options{}, fmt.Errorf("option %s must be %s", name, rule.takes)
+		}
+		parsed.list = append(parsed.list, option{name: name, value: value, optionRule: rule})
+	}
+	if raw := parsed.get("validate"); raw != nil {
+		var err error
+		if parsed.validate, err = parseValidation(raw); err != nil {
+			return options{}, err
+		}
+	}
+	parsedOptions.Add(source, parsed)
+	return parsed, nil
+}
+
+var knownOptions = slices.Sorted(maps.Keys(optionRules))
+
+// ruleFor returns an option's rule, or an error if its name looks like a mistake.
+func ruleFor(name string) (optionRule, error) {
+	if rule, known := optionRules[name]; known {
+		return rule, nil
+	}
+	const longestName = 64
+	if name == "" || len(name) > longestName {
+		return optionRule{}, fmt.Errorf("an option's name must have 1 to %d characters", longestName)
+	}
+	folded := foldName(name)
+	if column, ok := columnOptions[folded]; ok {
+		return optionRule{}, fmt.Errorf("option %q belongs in the job's %s column", name, column)
+	}
+	if folded == "request" {
+		return optionRule{}, fmt.Errorf("option %q is not needed: give its fields flat, and crawld nests them", name)
+	}
+	if meant := nearestOption(folded); meant != "" {
+		return optionRule{}, fmt.Errorf("unknown option %q: did you mean %s?", name, meant)
+	}
+	return unknownOption, nil
+}
+
+var nameSeparators = strings.NewReplacer("_", "", "-", "", " ", "")
+
+func foldName(name string) string { return strings.ToLower(nameSeparators.Replace(name)) }
+
+// nearestOption returns the known option within about one slip in four letters, if any.
+func nearestOption(folded string) string {
+	if meant, ok := optionAliases[folded]; ok {
+		return meant
+	}
+	nearest, least := "", 4
+	for _, known := range knownOptions {
+		candidate := foldName(known)
+		distance := levenshtein.ComputeDistance(folded, candidate)
+		if distance < least && distance <= (len(candidate)+3)/4 && 2*distance < len(candidate) {
+			nearest, least = known, distance
+		}
+	}
+	return nearest
+}
+
+// checkFit refuses options whose loss on every one of endpoints would give a wrong result.
+func (o options) checkFit(endpoints []Endpoint) error {
+	for _, given := range o.list {
+		needed := given.has(essential) || given.name == "followRedirects" && string(given.value) == "0"
+		if needed && !slices.ContainsFunc(endpoints, given.appliesTo) {
+			return fmt.Errorf("option %s works only on %s, and this job runs on %s", given.name, listEndpoints(given.on), listEndpoints(endpoints))
+		}
+	}
+	if longest := timeouts[Auto].longest; o.number("timeout_ms", 0) > longest && !slices.Contains(endpoints, Direct) {
+		return fmt.Errorf("option timeout_ms must be at most %d through FourA", longest)
+	}
+	return nil
+}
+
+func listEndpoints(endpoints []Endpoint) string {
+	names := make([]string, len(endpoints))
+	for i, endpoint := range endpoints {
+		names[i] = string(endpoint)
+	}
+	return strings.Join(names, ", ")
+}

@@ -1,0 +1,238 @@
+package fetcher
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"golang.org/x/net/http/httpguts"
+
+	"crawld/fetcher/weburl"
+)
+
+// The most bytes that NewRequest takes in a job's columns.
+const (
+	MaxHeadersSize     = 64 << 10
+	MaxOptionsSize     = 256 << 10
+	MaxRequestBodySize = 8 << 20
+)
+
+const (
+	maxMethodSize      = 32
+	maxRobotsSize      = 500 << 10
+	maxDirectTimeoutMS = 3_600_000
+	defaultRedirects   = 10
+	// grace is how long past its own timeout FourA may take to answer. Hanging
+	// up sooner may leave the slot taken and the page billed.
+	grace = 15 * time.Second
+)
+
+// timeouts holds each endpoint's range and default for timeout_ms.
+var timeouts = map[Endpoint]struct{ shortest, usual, longest int }{
+	Single:  {1, 15_000, 120_000},
+	Proxy:   {1, 45_000, 120_000},
+	Browser: {1, 30_000, 120_000},
+	Auto:    {5_000, 120_000, 180_000},
+	Direct:  {1, int(DefaultTimeout / time.Millisecond), maxDirectTimeoutMS},
+}
+
+// Spec is a job's columns.
+type Spec struct {
+	// URL is already settled. It may be empty when only the form is checked.
+	URL string
+	// Endpoint is the one that the job names. If it is empty, options and method
+	// are not checked against endpoints.
+	Endpoint Endpoint
+	Fallback []Endpoint
+	// Headers and Options are JSON objects, or empty.
+	Method, Headers, Options string
+	Body                     []byte
+}
+
+// Condition holds an earlier answer's validators.
+type Condition struct{ ETag, LastModified string }
+
+// Request is one call to make. Fetch does not change it.
+type Request struct {
+	URL string
+	// Endpoint starts as the Spec's, and may be set to any other before Fetch.
+	Endpoint Endpoint
+	// Method is in upper case.
+	Method  string
+	Session *Session
+	// Condition is used on a direct GET that has no conditional headers of its own.
+	Condition Condition
+	// Binary asks single and proxy for the raw bytes, whatever the URL suggests.
+	Binary bool
+	// MaxBody replaces the client's limit unless it is 0.
+	MaxBody int64
+	// Truncate cuts a body at MaxBody instead of failing, and puts up with damaged text.
+	Truncate bool
+	// BeforeHop is called on direct before each redirect is followed. It may
+	// block, off the timeout's clock. An error ends the call as Blocked.
+	BeforeHop func(ctx context.Context, next weburl.URL) error
+
+	headers headerList
+	options options
+	body    []byte
+}
+
+// NewRequest checks a job's columns. An error names the mistake and holds no secret.
+func NewRequest(spec Spec) (*Request, error) {
+	if err := spec.checkSizes(); err != nil {
+		return nil, err
+	}
+	r := &Request{URL: spec.URL, Endpoint: spec.Endpoint, body: spec.Body}
+	var err error
+	if r.Method, err = parseMethod(spec.Method); err != nil {
+		return nil, err
+	}
+	if spec.Headers != "" {
+		if r.headers, err = parseHeaders(spec.Headers); err != nil {
+			return nil, err
+		}
+	}
+	if spec.Options != "" {
+		if r.options, err = parseOptions(spec.Options); err != nil {
+			return nil, err
+		}
+	}
+	if spec.Endpoint == "" || len(r.options.list) == 0 && r.Supports(spec.Endpoint) {
+		return r, nil
+	}
+	endpoints := append([]Endpoint{spec.Endpoint}, spec.Fallback...)
+	usable := slices.DeleteFunc(endpoints, func(e Endpoint) bool { return !r.Supports(e) })
+	if len(usable) == 0 {
+		return nil, r.obstacle(spec.Endpoint)
+	}
+	if err := r.options.checkFit(usable); err != nil {
+		return nil, err
+	}
+	return r, nil
+}
+
+func (s *Spec) checkSizes() error {
+	for _, column := range [...]struct {
+		name        string
+		size, limit int
+	}{
+		{"method", len(s.Method), maxMethodSize},
+		{"headers", len(s.Headers), MaxHeadersSize},
+		{"options", len(s.Options), MaxOptionsSize},
+		{"body", len(s.Body), MaxRequestBodySize},
+	} {
+		if column.size > column.limit {
+			return fmt.Errorf("%s has %d bytes; the limit is %d", column.name, column.size, column.limit)
+		}
+	}
+	return nil
+}
+
+func parseMethod(given string) (string, error) {
+	method := strings.ToUpper(strings.TrimSpace(given))
+	switch {
+	case method == "":
+		return http.MethodGet, nil
+	case method == http.MethodConnect || !httpguts.ValidHeaderFieldName(method):
+		return "", fmt.Errorf("method %q cannot fetch a page: use GET, POST, HEAD or the like", given)
+	}
+	return method, nil
+}
+
+// Repeatable reports whether sending the request twice does no more than sending it once.
+func (r *Request) Repeatable() bool {
+	switch r.Method {
+	case http.MethodGet, http.MethodHead, http.MethodOptions, http.MethodTrace, http.MethodPut, http.MethodDelete:
+		return true
+	}
+	return false
+}
+
+// Supports reports whether endpoint can send the request's method and body.
+func (r *Request) Supports(endpoint Endpoint) bool { return r.obstacle(endpoint) == nil }
+
+func (r *Request) obstacle(endpoint Endpoint) error {
+	switch {
+	case endpoint == Direct:
+		return nil
+	case !slices.Contains(onFourA, endpoint):
+		return fmt.Errorf("unknown endpoint %q", endpoint)
+	case endpoint == Browser && r.Method != http.MethodGet:
+		return fmt.Errorf("browser can only GET, not %s: use single, proxy, auto or direct", r.Method)
+	case endpoint == Browser && len(r.body) > 0:
+		return errors.New("browser cannot send a body: use single, proxy, auto or direct")
+	case !utf8.Valid(r.body):
+		return errors.New("FourA takes a request body only as UTF-8 text: use direct for a binary one")
+	}
+	return nil
+}
+
+// Deadline is the longest that Fetch waits for an answer on r.Endpoint. On
+// direct it is for one hop, and assumes DefaultTimeout.
+func (r *Request) Deadline() time.Duration {
+	ms := r.timeoutMS()
+	if ms == 0 {
+		ms = timeouts[r.Endpoint].usual
+	}
+	return time.Duration(ms)*time.Millisecond + grace
+}
+
+// timeoutMS is timeout_ms within the endpoint's range, or 0 for its default.
+func (r *Request) timeoutMS() int {
+	ms := r.options.number("timeout_ms", 0)
+	if ms == 0 {
+		return 0
+	}
+	bounds := timeouts[r.Endpoint]
+	return min(max(ms, bounds.shortest), bounds.longest)
+}
+
+func (r *Request) maxRedirects() int { return r.options.number("followRedirects", defaultRedirects) }
+
+// Features names, in order, what the request would send on r.Endpoint that a
+// plan could refuse. It holds no secret.
+func (r *Request) Features() []string {
+	var names []string
+	for _, given := range r.options.list {
+		if !given.has(gated) || !given.appliesTo(r.Endpoint) {
+			continue
+		}
+		if given.name == "exitClass" {
+			given.name += "=" + strings.Trim(string(given.value), `"`)
+		}
+		names = append(names, given.name)
+	}
+	if r.sessionExit() != "" {
+		names = append(names, "proxy")
+	}
+	slices.Sort(names)
+	return names
+}
+
+// sessionExit is the session's exit id, if the request sends it.
+func (r *Request) sessionExit() string {
+	if r.Session == nil || r.Endpoint != Single && r.Endpoint != Browser || r.options.get("proxy") != nil {
+		return ""
+	}
+	exit, _ := r.Session.identity()
+	return exit
+}
+
+// ForRobots returns a plain GET for the robots.txt at url that leaves by the same way as r.
+func (r *Request) ForRobots(url string) *Request {
+	robots := &Request{URL: url, Endpoint: r.Endpoint, Method: http.MethodGet, MaxBody: maxRobotsSize, Truncate: true}
+	if r.Endpoint == Browser {
+		robots.Endpoint = Single
+	}
+	for _, given := range r.options.list {
+		if given.has(exit) && given.appliesTo(r.Endpoint) {
+			robots.options.list = append(robots.options.list, given)
+		}
+	}
+	return robots
+}

@@ -1,0 +1,173 @@
+package fetcher
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/go-faster/jx"
+)
+
+const (
+	maxErrorSize  = 1 << 10
+	maxDetailSize = 4 << 10
+	maxRawSize    = 256 << 10
+	removed       = "[removed]"
+	// Shorter values, such as "1", would match ordinary text. A page is changed
+	// only for a key that cannot be in it by chance.
+	shortestSecret    = 4
+	shortestKeyInPage = 16
+)
+
+var (
+	userinfo    = regexp.MustCompile(`(:(?:\\?/){2})[^/\s"]*@`)
+	secretField = regexp.MustCompile(`(?i)"(?:request|session|cookies?|set-cookie)"\s*:\s*`)
+)
+
+// detailOf copies the start of a refusal's body, with the margin that scrub needs.
+func detailOf(data []byte) string { return string(cutBytes(data, maxDetailSize+MaxHeadersSize)) }
+
+// removeSecrets makes the result fit to store, log and export.
+func (c *call) removeSecrets() {
+	result := &c.result
+	if c.request.Session != nil {
+		for i, line := range result.Header["Set-Cookie"] {
+			name, _, _ := strings.Cut(line, "=")
+			result.Header["Set-Cookie"][i] = name + "=" + removed
+		}
+	}
+	if c.request.Endpoint != Direct && len(c.key) >= shortestKeyInPage {
+		c.maskKey()
+	}
+	if result.Error == "" {
+		return
+	}
+	secrets := c.secrets()
+	if result.Stopped == nil {
+		result.Error = printable(secrets.scrub(result.Error, maxErrorSize))
+	}
+	if result.Refusal != nil {
+		result.Refusal.Detail = strings.ToValidUTF8(secrets.scrub(result.Refusal.Detail, maxDetailSize), "")
+	}
+	if result.Raw {
+		result.Body = []byte(secrets.scrub(string(cutBytes(result.Body, 2*maxRawSize)), maxRawSize))
+	}
+}
+
+// maskKey overwrites the API key where FourA passed it on as part of a page.
+func (c *call) maskKey() {
+	for rest := c.result.Body; ; {
+		at := bytes.Index(rest, []byte(c.key))
+		if at < 0 {
+			break
+		}
+		rest = rest[at+copy(rest[at:], strings.Repeat("*", len(c.key))):]
+	}
+	for _, values := range c.result.Header {
+		for i, value := range values {
+			values[i] = strings.ReplaceAll(value, c.key, removed)
+		}
+	}
+	c.result.RequestID = strings.ReplaceAll(c.result.RequestID, c.key, removed)
+}
+
+// secretList holds the values that a call sent and that nobody may read back.
+type secretList []string
+
+func (c *call) secrets() secretList {
+	r := c.request
+	var list secretList
+	list.add(c.key, r.sessionExit())
+	for _, field := range r.headers {
+		if !field.harmless() && !strings.EqualFold(field.name, "Host") {
+			list.add(field.value)
+			list.addParts(field)
+		}
+	}
+	for _, cookie := range c.browserCookies() {
+		list.add(cookie.Value)
+	}
+	var proxy string
+	var ignored []string
+	_ = json.Unmarshal(r.options.get("proxy"), &proxy) // absent, or checked by its rule
+	_ = json.Unmarshal(r.options.get("ignoreProxies"), &ignored)
+	for _, address := range append(ignored, proxy, c.client.config.Proxy, r.URL) {
+		if parsed, err := url.Parse(address); err == nil && parsed.User != nil {
+			password, _ := parsed.User.Password()
+			list.add(password, basicAuth(parsed.User))
+		}
+	}
+	// A secret that holds another must go first.
+	slices.SortFunc(list, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
+	return list
+}
+
+// add lists each value as it is and as JSON spells it.
+func (l *secretList) add(values ...string) {
+	for _, value := range values {
+		if len(value) < shortestSecret {
+			continue
+		}
+		var quoted jx.Writer
+		quoted.Str(value)
+		*l = append(*l, value, string(quoted.Buf[1:len(quoted.Buf)-1]))
+	}
+}
+
+// addParts lists the token after a scheme such as Bearer, and each cookie's value.
+func (l *secretList) addParts(field headerField) {
+	if !strings.EqualFold(field.name, "Cookie") {
+		_, token, _ := strings.Cut(field.value, " ")
+		l.add(token)
+		return
+	}
+	for pair := range strings.SplitSeq(field.value, ";") {
+		_, value, _ := strings.Cut(pair, "=")
+		l.add(value)
+	}
+}
+
+// scrub returns at most size bytes of text, without secrets or an echoed request.
+func (l secretList) scrub(text string, size int) string {
+	// The margin keeps a secret that straddles the cut whole until it is removed.
+	text = dropSecretFields(text[:min(len(text), size+MaxHeadersSize)])
+	for _, secret := range l {
+		text = strings.ReplaceAll(text, secret, removed)
+	}
+	text = userinfo.ReplaceAllString(text, "$1")
+	return text[:min(len(text), size)]
+}
+
+// dropSecretFields blanks the JSON members that echo a request or carry cookies,
+// in text that need not be whole JSON. From one that is broken off, the rest goes.
+func dropSecretFields(text string) string {
+	var kept []byte
+	for rest := []byte(text); ; {
+		match := secretField.FindIndex(rest)
+		if match == nil {
+			return string(append(kept, rest...))
+		}
+		kept = append(append(kept, rest[:match[1]]...), `"`+removed+`"`...)
+		rest = rest[match[1]:]
+		value, err := jx.DecodeBytes(rest).Raw()
+		if err != nil {
+			return string(kept)
+		}
+		rest = rest[len(value):]
+	}
+}
+
+// printable makes a server's words one line that is safe in a terminal.
+func printable(text string) string {
+	return strings.Map(func(r rune) rune {
+		if !unicode.IsPrint(r) {
+			return ' '
+		}
+		return r
+	}, text)
+}

@@ -1,0 +1,113 @@
+package fetcher
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/url"
+	"sync"
+	"time"
+
+	"golang.org/x/net/http/httpguts"
+
+	"crawld/fetcher/internal/jar"
+)
+
+// Session is the exit, user agent and cookies that jobs with one session name
+// share. Fetch sends what the endpoint can take and adds what the answer
+// brings. The zero value is empty, and it is safe for concurrent calls.
+type Session struct {
+	mu      sync.Mutex
+	state   sessionState
+	changed bool
+}
+
+type sessionState struct {
+	Exit      string  `json:"exit,omitempty"`
+	UserAgent string  `json:"user_agent,omitempty"`
+	Cookies   jar.Jar `json:"cookies,omitempty"`
+}
+
+// LoadSession restores what Save returned; nothing gives an empty session.
+func LoadSession(saved []byte) (*Session, error) {
+	session := new(Session)
+	if len(saved) > 0 && json.Unmarshal(saved, &session.state) != nil {
+		return nil, errors.New("the saved session is unreadable: delete it to start afresh")
+	}
+	return session, nil
+}
+
+// Save returns the session, which is a secret, and whether it has changed since
+// it was loaded or last saved.
+func (s *Session) Save() (saved []byte, changed bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	saved, _ = json.Marshal(s.state) // strings and numbers always encode
+	changed, s.changed = s.changed, false
+	return saved, changed
+}
+
+// String describes the session without its secrets.
+func (s *Session) String() string {
+	if s == nil {
+		return "no session"
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return fmt.Sprintf("session(exit=%t cookies=%d)", s.state.Exit != "", len(s.state.Cookies))
+}
+
+// GoString keeps %#v from printing the secrets.
+func (s *Session) GoString() string { return s.String() }
+
+// LogValue keeps slog from printing the secrets.
+func (s *Session) LogValue() slog.Value { return slog.StringValue(s.String()) }
+
+func (s *Session) identity() (exit, userAgent string) {
+	if s == nil {
+		return "", ""
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.state.Exit, s.state.UserAgent
+}
+
+// adopt takes whichever of exit and userAgent the session still lacks.
+func (s *Session) adopt(exit, userAgent string) {
+	if !httpguts.ValidHeaderFieldValue(userAgent) {
+		userAgent = ""
+	}
+	s.update(func(state *sessionState) bool {
+		exit, userAgent = cmp.Or(state.Exit, exit), cmp.Or(state.UserAgent, userAgent)
+		changed := exit != state.Exit || userAgent != state.UserAgent
+		state.Exit, state.UserAgent = exit, userAgent
+		return changed
+	})
+}
+
+func (s *Session) cookiesFor(target *url.URL) []jar.Cookie {
+	if s == nil {
+		return nil
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.state.Cookies.For(target, time.Now())
+}
+
+func (s *Session) receive(from *url.URL, setCookies []string) {
+	if len(setCookies) > 0 {
+		s.update(func(state *sessionState) bool { return state.Cookies.Receive(from, setCookies, time.Now()) })
+	}
+}
+
+func (s *Session) put(cookie jar.Cookie) {
+	s.update(func(state *sessionState) bool { return state.Cookies.Put(cookie, time.Now()) })
+}
+
+func (s *Session) update(change func(*sessionState) (changed bool)) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.changed = change(&s.state) || s.changed
+}
