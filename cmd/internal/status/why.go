@@ -1,0 +1,123 @@
+package status
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"crawld/fetcher"
+	"crawld/scheduler/limit"
+)
+
+// What the scheduler and the schema say beside the limit package's own words.
+const (
+	boundHosts   limit.Bound = "hosts"
+	boundStorage limit.Bound = "storage"
+
+	reasonByYou   = "paused by you"
+	reasonLowDisk = "low_disk"
+)
+
+// causes gives the cause of each pause or stop, and the remedy if there is one.
+var causes = map[string]struct{ cause, remedy string }{
+	limit.ReasonNoKey:         {"there is no API key", "Set FOURA_API_KEY or the systemd credential foura_api_key, then restart."},
+	limit.ReasonKeyRejected:   {"FourA rejected the API key", "Test it with crawld check."},
+	limit.ReasonCreditsPerDay: {"today's cap on credits is reached", "Raise foura.credits_per_day to go on sooner."},
+	limit.ReasonPerDay:        {"today's calls are used up", ""},
+	limit.ReasonCooldown:      {"FourA asked for a cooldown after too many refusals", "If other clients use the account, lower foura.share."},
+	limit.ReasonOutage:        {"FourA is not answering properly", "Jobs wait without using attempts."},
+	reasonLowDisk:             {"free disk space is below min_free_disk", "Work goes on when there is room."},
+
+	string(fetcher.PlanConcurrency):     {"FourA refused a call for lack of slots", ""},
+	string(fetcher.PlanRate):            {"FourA refused a call over the plan's calls a minute", ""},
+	string(fetcher.PlanBrowserDaily):    {"the plan's browser calls for today are used up", ""},
+	string(fetcher.PlanCredits):         {"the plan's credits are used up", "After a top-up, run crawld resume."},
+	string(fetcher.PlanBandwidth):       {"the plan's bandwidth is used up", "After a top-up, run crawld resume."},
+	string(fetcher.PlanPremium):         {"the plan's premium traffic is used up or not included", ""},
+	string(fetcher.PlanFeature):         {"the plan does not include this", "After an upgrade, run crawld resume."},
+	string(fetcher.PlatformRate):        {"FourA's platform limit on calls was reached", ""},
+	string(fetcher.PlatformCapacity):    {"FourA is at capacity", ""},
+	string(fetcher.PlatformDisabled):    {"FourA has turned the service off for now", "Jobs wait without using attempts."},
+	string(fetcher.PlatformUnavailable): {"FourA's service is unavailable", "Jobs wait without using attempts."},
+}
+
+// why answers "why is it not faster?" for one pool.
+func (s *Snapshot) why(p Pool) string {
+	switch {
+	case p.Reason == reasonByYou:
+		return fmt.Sprintf("Paused by you. Go on with crawld resume %s.", p.Endpoint)
+	case p.State != limit.Running:
+		return p.whyHalted(s.At.Time)
+	case p.Backlog == 0 && p.Queued > 0:
+		return "Idle: its jobs are held or dated later."
+	case p.Backlog == 0:
+		return "Idle: nothing is queued."
+	case !s.DaemonRunning:
+		return "No daemon is running. Start one with crawld run."
+	}
+	switch p.BoundBy {
+	case limit.BoundSlots:
+		return p.whySlots()
+	case limit.BoundMinute:
+		if p.PerMinute == 0 {
+			return "Bound by the minute, whose allowance it shares with other pools."
+		}
+		return fmt.Sprintf("Bound by the minute: %s calls are allowed in any 60 seconds%s.", number(p.PerMinute), p.origin("per_minute"))
+	case limit.BoundDay:
+		return "Bound by the day: today's calls are used or in flight."
+	case limit.BoundCredits:
+		return "Bound by foura.credits_per_day: the calls in flight may spend the rest of it."
+	case limit.BoundPaused, limit.BoundStopped:
+		return "Waiting for a pause to end, its own or that of a pool which it needs."
+	case boundHosts:
+		if p.Endpoint == fetcher.Direct {
+			return "Bound by its hosts: each is resting, or at its host_concurrency or host_delay."
+		}
+		return "Bound by its hosts: each is resting, or at its limit under [hosts]."
+	case boundStorage:
+		return "Bound by storage: results arrive faster than the disk takes them."
+	}
+	return "No limit holds it back: its jobs are in flight or waiting for a retry."
+}
+
+func (p Pool) whyHalted(now time.Time) string {
+	text := "Paused"
+	if p.State == limit.Stopped {
+		text = "Stopped"
+	}
+	_, certain := p.wait(now)
+	if certain {
+		text += " " + until(p.ResumesAt.Time, now)
+	}
+	known := causes[p.Reason]
+	text += ": " + cmp.Or(known.cause, p.Reason, "no reason was given") + "."
+	if !certain && !p.ResumesAt.IsZero() {
+		text += " Next try in " + span(p.ResumesAt.Sub(now).Seconds()) + "."
+	}
+	return strings.TrimSpace(text + " " + known.remedy)
+}
+
+func (p Pool) whySlots() string {
+	text := "Bound by slots: "
+	switch {
+	case p.Concurrency == 0:
+		text += "it is still finding out how many the plan has"
+	case p.Endpoint == fetcher.Auto && p.InFlight < p.Concurrency:
+		text += "each auto call needs one in single, proxy and browser too"
+	default:
+		text += plural(p.Concurrency, "call") + " may run at once" + p.origin("concurrency")
+	}
+	if p.CallMS > 0 {
+		text += ", and one takes about " + millis(p.CallMS)
+	}
+	return text + "."
+}
+
+func (p Pool) origin(ceiling string) string {
+	if slices.Contains(p.Learned, ceiling) {
+		return " (learned)"
+	}
+	return ""
+}
