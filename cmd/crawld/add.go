@@ -1,3 +1,152 @@
 package main
 
-type addCmd struct{}
+import (
+	"errors"
+	"fmt"
+
+	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
+
+	"crawld/cmd/internal/feed"
+	"crawld/cmd/internal/plain"
+	"crawld/store"
+)
+
+type addCmd struct {
+	Sources []string `arg:"" name:"source" help:"A URL, a file (a list, CSV, TSV or JSON Lines), or - for standard input."`
+
+	Wait      bool     `help:"Wait until the batch has ended, with the exit status of crawld wait."`
+	Unique    bool     `help:"Skip URLs that the batch already has."`
+	URLColumn string   `name:"url-column" placeholder:"NAME" help:"The column that holds the URLs. Default: url."`
+	AsMeta    []string `placeholder:"NAME" help:"Columns that are your own data although they are called like a setting, or all."`
+
+	Settings jobFlags `embed:"" group:"Job settings, for rows that leave the column empty"`
+}
+
+// jobFlags has a flag for each input column. The schema checks their form.
+type jobFlags struct {
+	Endpoint    string `placeholder:"NAME" help:"direct, single, proxy, browser or auto."`
+	Fallback    string `placeholder:"LIST" help:"Endpoints to move on to when blocked, such as proxy,browser."`
+	Batch       string `placeholder:"NAME" help:"A label to report, export, retry and cancel by."`
+	Priority    string `placeholder:"N" help:"Higher runs first. Write a negative one as --priority=-1."`
+	RunAt       string `placeholder:"TIME" help:"Not before this date, with optional time and offset (else UTC)."`
+	ExpiresAt   string `placeholder:"TIME" help:"Cancel jobs that are still waiting then."`
+	MaxAttempts string `placeholder:"N" help:"Default: 4; 1 on auto."`
+	Method      string `placeholder:"NAME" help:"The HTTP method. Default: GET."`
+	Headers     string `placeholder:"JSON" help:"An object of request headers."`
+	Body        string `placeholder:"TEXT" help:"The request's body."`
+	Options     string `placeholder:"JSON" help:"An object of FourA request fields."`
+	Session     string `placeholder:"NAME" help:"Jobs that share this name share an exit and cookies."`
+	DedupeKey   string `placeholder:"KEY" help:"Skip the URL if any job holds this key."`
+	Meta        string `placeholder:"JSON" help:"Your own data, carried to results."`
+	Keep        string `placeholder:"WHICH" help:"The bodies to store: all (default), failed or none."`
+	Extract     string `placeholder:"JSON" help:"An object of field name to CSS selector or selector@attr."`
+	Depth       string `placeholder:"N" help:"How many links deep to follow within the site."`
+	Sitemap     bool   `help:"Each URL is a sitemap, or a site whose robots.txt names one."`
+	Assets      bool   `help:"Also follow images, scripts and style sheets."`
+	Include     string `placeholder:"REGEXP" help:"Follow only URLs that match."`
+	Exclude     string `placeholder:"REGEXP" help:"Never follow URLs that match."`
+	MaxPages    string `placeholder:"N" help:"The most pages that each crawl may queue."`
+}
+
+func (j jobFlags) row() feed.Row {
+	one := map[bool]string{true: "1"}
+	return feed.NewRow(map[string]string{
+		"endpoint": j.Endpoint, "fallback": j.Fallback, "batch": j.Batch, "priority": j.Priority,
+		"run_at": j.RunAt, "expires_at": j.ExpiresAt, "max_attempts": j.MaxAttempts, "method": j.Method,
+		"headers": j.Headers, "body": j.Body, "options": j.Options, "session": j.Session,
+		"dedupe_key": j.DedupeKey, "meta": j.Meta, "keep": j.Keep, "extract": j.Extract, "depth": j.Depth,
+		"sitemap": one[j.Sitemap], "assets": one[j.Assets], "include": j.Include, "exclude": j.Exclude,
+		"max_pages": j.MaxPages,
+	})
+}
+
+// added is what an add read and queued.
+type added struct {
+	read, queued int64
+	// batch is empty unless all the rows share it.
+	batch string
+}
+
+func (c addCmd) Run(a *app) error {
+	return a.withDB(func(db *store.DB) error {
+		result, err := c.queue(a, db)
+		if err != nil {
+			return fmt.Errorf("%w\nNothing was queued", err)
+		}
+		result.report(a, db)
+		// The rows are safe, and a failure status would invite adding them twice.
+		if err := db.PruneInbox(); err != nil {
+			a.tell("Could not delete the inbox's old rows: %v", err)
+		}
+		if !c.Wait || result.read == 0 {
+			return nil
+		}
+		return a.waitFor(db, result.batch, 0)
+	})
+}
+
+func (c addCmd) queue(a *app, db *store.DB) (result added, err error) {
+	spool, err := db.NewSpool(a.ctx)
+	if err != nil {
+		return result, err
+	}
+	defer spool.Close()
+	input := feed.Feed{
+		Defaults: c.Settings.row(), URLColumn: c.URLColumn, AsMeta: c.AsMeta, Stdin: a.stdin,
+		Note: func(text string) { a.tell("%s", text) },
+		Add: func(place int64, row []string) error {
+			if batch := feed.Row(row).Batch(); result.read == 0 {
+				result.batch = batch
+			} else if batch != result.batch {
+				result.batch = ""
+			}
+			result.read++
+			return spool.Add(place, row)
+		},
+	}
+	if err := input.CheckDefaults(db.CheckForm); store.IsBusy(err) {
+		return result, err
+	} else if err != nil {
+		return result, usageError(err)
+	}
+	for _, source := range c.Sources {
+		if err := input.Read(source); err != nil {
+			return result, err
+		}
+	}
+	result.queued, err = spool.Commit(c.Unique)
+	if refused, ok := errors.AsType[*store.FormError](err); ok {
+		err = fmt.Errorf("%s: %w", input.Where(refused.Place), err)
+	}
+	return result, err
+}
+
+func (r added) report(a *app, db *store.DB) {
+	text := "Queued " + counted(r.queued, "URL")
+	if r.batch != "" {
+		text += fmt.Sprintf(" as batch %q", r.batch)
+	}
+	text += " in " + store.InboxPath(db.Path())
+	if skipped := r.read - r.queued; skipped > 0 {
+		text += "; skipped " + counted(skipped, "repeat")
+	}
+	a.tell("%s. %s", text, daemonNote(db))
+}
+
+func daemonNote(db *store.DB) string {
+	if store.DaemonRunning(db.Path()) {
+		return "The daemon is running."
+	}
+	return "No daemon is running: start one with crawld run."
+}
+
+// counted gives "1 job" or "1,200 jobs".
+func counted(n int64, noun string) string {
+	return humanize.Comma(n) + " " + english.PluralWord(int(n), noun, "")
+}
+
+// tell writes a line for the user to stderr.
+func (a *app) tell(format string, args ...any) {
+	fmt.Fprintln(a.stderr, plain.Line(fmt.Sprintf(format, args...)))
+}

@@ -1,3 +1,80 @@
 package main
 
-type exportCmd struct{}
+import (
+	"errors"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"crawld/cmd/internal/export"
+	"crawld/store"
+)
+
+type exportCmd struct {
+	Format *export.Format `enum:"jsonl,csv,warc,files" placeholder:"NAME" help:"One of ${enum}. Default: by the ending of --out, else jsonl."`
+	Batch  *string        `placeholder:"NAME" help:"Only this batch; '' for jobs without one."`
+	Out    string         `short:"o" placeholder:"PATH" help:"A file, compressed if it ends in .gz; for files, a new or empty folder. Default: standard output."`
+	After  int64          `placeholder:"SEQ" help:"Only results whose seq is greater."`
+	Text   bool           `help:"Add each page's text to jsonl or csv."`
+	BOM    bool           `name:"bom" help:"Start csv with a byte-order mark, by which Excel knows UTF-8."`
+}
+
+func (c exportCmd) format() export.Format {
+	if c.Format != nil {
+		return *c.Format
+	}
+	ending := filepath.Ext(strings.TrimSuffix(strings.ToLower(c.Out), ".gz"))
+	if format := export.Format(strings.TrimPrefix(ending, ".")); format == export.CSV || format == export.WARC {
+		return format
+	}
+	return export.JSONLines
+}
+
+func (c exportCmd) Run(a *app) error {
+	if c.Out == "-" {
+		c.Out = ""
+	}
+	format := c.format()
+	switch {
+	case format == export.Files && c.Out == "":
+		return usageError(errors.New("--format files needs a folder: give --out"))
+	case format == export.WARC && c.Out == "" && isTerminal(a.stdout):
+		return usageError(errors.New("a WARC holds raw bytes, which would garble the terminal: give --out, or redirect it"))
+	case c.Text && format != export.JSONLines && format != export.CSV:
+		return usageError(errors.New("--text is for jsonl and csv; the other formats always hold the bodies"))
+	case c.BOM && format != export.CSV:
+		return usageError(errors.New("--bom is for csv"))
+	}
+	ctx := a.ctx
+	if c.Out != "" { // so that an unfinished file is removed
+		var stop func()
+		ctx, stop = signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+		defer stop()
+	}
+	return a.withDB(func(db *store.DB) error {
+		results, err := db.ExportRange(c.Batch, c.After)
+		if err != nil {
+			return err
+		}
+		job := export.Export{
+			Results: results, Format: format, Text: c.Text, BOM: c.BOM,
+			Software: "crawld/" + version(), Database: db.Path(),
+		}
+		where := ""
+		if c.Out == "" {
+			err = job.ToStream(ctx, a.stdout)
+		} else {
+			where, err = " to "+c.Out, job.ToPath(ctx, c.Out)
+		}
+		if err != nil {
+			return err
+		}
+		a.tell("Exported %s%s. For later ones, give --after %d.", counted(job.Written, "result"), where, results.Through())
+		for _, note := range job.Notes() {
+			a.tell("%s", note)
+		}
+		return nil
+	})
+}

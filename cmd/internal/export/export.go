@@ -1,0 +1,92 @@
+// Package export writes results as JSON Lines, CSV, WARC or a folder of files,
+// in order of seq and in bounded memory.
+package export
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+
+	"github.com/klauspost/compress/gzip"
+
+	"crawld/store"
+)
+
+// Format is a kind of export.
+type Format string
+
+// The formats.
+const (
+	JSONLines Format = "jsonl"
+	CSV       Format = "csv"
+	WARC      Format = "warc"
+	Files     Format = "files"
+)
+
+// Export is one run of an export.
+type Export struct {
+	Results store.ExportRange
+	Format  Format
+	// Text adds each page's text to JSON Lines and CSV.
+	Text bool
+	// BOM starts CSV with a byte-order mark.
+	BOM bool
+	// Software is named in a WARC.
+	Software string
+	// Database is the path of the main file, which an export must not replace.
+	Database string
+
+	// Written is how many results were written.
+	Written int64
+
+	withoutBody, notDone int64
+	tooManyFields        bool
+}
+
+// Notes says what a finished export left out.
+func (e *Export) Notes() (notes []string) {
+	if e.notDone > 0 {
+		notes = append(notes, fmt.Sprintf("Left out, as failed or cancelled: %d.", e.notDone))
+	}
+	if e.withoutBody > 0 {
+		notes = append(notes, fmt.Sprintf("Left out, as no body is stored: %d.", e.withoutBody))
+	}
+	if e.tooManyFields {
+		notes = append(notes, fmt.Sprintf("Only the first %d fields have columns; all are in meta and extracted.", maxFields))
+	}
+	return notes
+}
+
+// ToStream writes any format but Files to w.
+func (e *Export) ToStream(ctx context.Context, w io.Writer) error { return e.stream(ctx, w, false) }
+
+func (e *Export) stream(ctx context.Context, w io.Writer, compress bool) error {
+	out := bufio.NewWriterSize(w, 256<<10)
+	var err error
+	switch {
+	case e.Format == WARC:
+		err = e.writeWARC(ctx, out, compress)
+	case compress:
+		zipped := gzip.NewWriter(out)
+		err = cmp.Or(e.writeTable(ctx, zipped), zipped.Close())
+	default:
+		err = e.writeTable(ctx, out)
+	}
+	return cmp.Or(err, out.Flush())
+}
+
+// each visits the results without their secrets, and with their content unpacked.
+func (e *Export) each(ctx context.Context, part store.ExportPart, visit func(r *store.ExportRow, content []byte) error) error {
+	return e.Results.Each(ctx, part, func(r *store.ExportRow) (err error) {
+		redact(r)
+		var content []byte
+		if r.Content != nil {
+			if content, err = r.Content.Unpack(); err != nil {
+				return fmt.Errorf("job %d: %w", r.JobID, err)
+			}
+		}
+		return visit(r, content)
+	})
+}

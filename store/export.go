@@ -1,0 +1,141 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+)
+
+// An export reads this many rows, or bytes, from one snapshot. It holds none
+// while it writes, so a slow reader does not make the WAL grow.
+const (
+	exportPageRows  = 1000
+	exportPageBytes = 4 << 20
+)
+
+// ExportRow is a row of the view results.
+type ExportRow struct {
+	Seq, JobID, Attempts, CreditsBilled int64
+	// Status, ParentID and CrawlID are 0 for NULL.
+	Status, ParentID, CrawlID                    int64
+	URL, Endpoint, Batch, DedupeKey, Meta, State string
+	Outcome, FinalURL, ContentType, Headers      string
+	FetchedAt, Error, Extracted, Host, EndedAt   string
+	Changed                                      sql.NullBool
+	// InSession means that the job shares its cookies with others.
+	InSession bool
+	// Content is the body or its text, as asked for; nil if none is stored.
+	Content *Blob
+}
+
+// ExportPart says how much of each result to read.
+type ExportPart int
+
+// The parts of a result. Each but ExportFields includes all the columns.
+const (
+	ExportFields ExportPart = iota // only Seq, Meta and Extracted, of results that have either
+	ExportColumns
+	ExportBody
+	ExportText
+)
+
+// ExportRange is the results that had ended when it was made.
+type ExportRange struct {
+	db             *DB
+	batch          *string
+	after, through int64
+}
+
+// ExportRange picks the results after a seq, of one batch unless batch is nil.
+func (db *DB) ExportRange(batch *string, after int64) (ExportRange, error) {
+	r := ExportRange{db: db, batch: batch}
+	query, args := "SELECT 0, max(seq) FROM endings", []any(nil)
+	if batch != nil {
+		if err := db.requireBatch(*batch); err != nil {
+			return r, err
+		}
+		if *batch != "" {
+			query, args = "SELECT min(seq) - 1, max(seq) FROM results WHERE batch = ?", []any{*batch}
+		}
+	}
+	err := db.main.QueryRow(query, args...).Scan(integer(&r.after), integer(&r.through))
+	r.after, r.through = max(r.after, after), max(r.through, after)
+	return r, explain(db.path, err)
+}
+
+// Through is the seq after which the next export goes on.
+func (r ExportRange) Through() int64 { return r.through }
+
+// Each calls visit for the results in order of seq.
+func (r ExportRange) Each(ctx context.Context, part ExportPart, visit func(*ExportRow) error) error {
+	var page []ExportRow
+	for after := r.after; ctx.Err() == nil; after = page[len(page)-1].Seq {
+		var err error
+		if page, err = r.page(page[:0], part, after); err != nil || len(page) == 0 {
+			return explain(r.db.path, err)
+		}
+		for i := range page {
+			if err := visit(&page[i]); err != nil {
+				return err
+			}
+		}
+	}
+	return context.Cause(ctx)
+}
+
+// query never uses the index on batch, which would sort the batch for each page.
+func (p ExportPart) query() string {
+	const among = ` FROM results r WHERE seq > ? AND seq <= ? AND ifnull(batch, '') = coalesce(?, batch, '')`
+	if p == ExportFields {
+		return `SELECT seq, meta, extracted` + among + ` AND (meta <> '' OR extracted <> '') ORDER BY seq`
+	}
+	// Subqueries, since SQLite would copy the whole view for a LEFT JOIN.
+	stored := func(column string) string {
+		return "(SELECT " + column + " FROM stored_pages p WHERE p.job_id = r.job_id)"
+	}
+	content := "NULL, NULL"
+	switch p {
+	case ExportBody:
+		content = stored("size") + ", " + stored("data")
+	case ExportText:
+		content = stored("text_size") + ", " + stored("text_data")
+	}
+	return `SELECT seq, meta, extracted, job_id, url, endpoint, batch, dedupe_key, state, outcome, status,
+		final_url, content_type, headers, fetched_at, attempts, credits_billed, error, changed, host, parent_id,
+		crawl_id, ended_at, (SELECT session <> '' FROM jobs WHERE id = r.job_id), ` + content + among + ` ORDER BY seq`
+}
+
+func (r ExportRange) page(page []ExportRow, part ExportPart, after int64) ([]ExportRow, error) {
+	rows, err := r.db.main.Query(part.query(), after, r.through, r.batch)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var (
+		row  ExportRow
+		size sql.NullInt64
+		data []byte
+	)
+	targets := []any{
+		&row.Seq, (*text)(&row.Meta), (*text)(&row.Extracted), &row.JobID, (*text)(&row.URL), (*text)(&row.Endpoint),
+		(*text)(&row.Batch), (*text)(&row.DedupeKey), (*text)(&row.State), (*text)(&row.Outcome), integer(&row.Status),
+		(*text)(&row.FinalURL), (*text)(&row.ContentType), (*text)(&row.Headers), (*text)(&row.FetchedAt),
+		integer(&row.Attempts), integer(&row.CreditsBilled), (*text)(&row.Error), &row.Changed, (*text)(&row.Host),
+		integer(&row.ParentID), integer(&row.CrawlID), (*text)(&row.EndedAt), (*flag)(&row.InSession), &size, &data,
+	}
+	if part == ExportFields {
+		targets = targets[:3]
+	}
+	clear(page[:cap(page)])
+	for bytes := 0; len(page) < exportPageRows && bytes < exportPageBytes && rows.Next(); {
+		if err := rows.Scan(targets...); err != nil {
+			return nil, err
+		}
+		row.Content = nil
+		if size.Valid && (len(data) > 0 || size.Int64 == 0) {
+			row.Content = &Blob{Size: int(size.Int64), Data: data}
+		}
+		page = append(page, row)
+		bytes += len(data) + len(row.Meta) + len(row.Extracted) + len(row.Headers) + len(row.URL)
+	}
+	return page, rows.Err()
+}
