@@ -1,125 +1,213 @@
 // Package limit decides when a call may start, so that a FourA plan is used to
 // its ceiling without refusals.
+//
+// The caller tells a Governor which pools have work (Demand), asks whether a
+// call may start (Check), and reports each call (Start, Finish). After any
+// Finish or change of demand, and at each Verdict.RetryAt, it asks again for
+// every pool that has work, one start per pool in turn, until none may start.
 package limit
 
 import (
+	"math/rand/v2"
 	"time"
 
 	"crawld/fetcher"
 )
 
-// Governor is a state machine with no clock, goroutines or I/O. It is not safe
-// for concurrent use.
+// Governor is a deterministic state machine with no clock, goroutines or I/O.
+// It is not safe for concurrent use.
 type Governor struct {
-	cfg   Config
-	noKey bool
-	pools map[fetcher.Endpoint]*pool
-}
+	clock
+	cfg    Config
+	random *rand.Rand
 
-type pool struct {
-	inFlight    int
-	next, until time.Time
-	reason      string
+	foura        [4]*pool // single, proxy and browser in auto's order, then auto
+	auto, direct *pool
+	account      gate // concerns all of foura
+
+	noKey       bool
+	calls       uint64 // started so far
+	keySetAfter uint64
+	failures    failures
+	day         int64
+	credits     credits
+	evidence    evidence
+
+	events []Event
+	memory []byte
+	dirty  bool // memory may be out of date
 }
 
 // Call is a call in flight.
-type Call struct{ pool *pool }
+type Call struct {
+	pool    *pool
+	number  uint64
+	started tick
+	day     int64
 
-// New returns a Governor for a valid Config.
-func New(cfg Config, _ uint64) *Governor {
-	g := &Governor{cfg: cfg, pools: map[fetcher.Endpoint]*pool{}}
-	for _, e := range fetcher.Endpoints {
-		g.pools[e] = &pool{}
+	young bool
+	next  *Call
+
+	// An auto call's reservations.
+	host           string
+	depth          depth
+	slots, pending [toBrowser]int
+}
+
+// New returns a Governor for a valid Config. It assumes a key until told otherwise.
+func New(cfg Config, seed uint64) *Governor {
+	g := &Governor{random: rand.New(rand.NewPCG(seed, seed)), evidence: newEvidence()}
+	for i, e := range [...]fetcher.Endpoint{fetcher.Single, fetcher.Proxy, fetcher.Browser, fetcher.Auto} {
+		g.foura[i] = &pool{endpoint: e, price: UsualPrice(e), contest: contest{cost: 1}}
 	}
+	g.auto, g.direct = g.pool(fetcher.Auto), &pool{endpoint: fetcher.Direct}
+	g.apply(cfg)
 	return g
 }
 
-// Configure applies new settings.
-func (g *Governor) Configure(cfg Config, _ time.Time) { g.cfg = cfg }
+func (g *Governor) pool(e fetcher.Endpoint) *pool {
+	for _, p := range g.foura {
+		if p.endpoint == e {
+			return p
+		}
+	}
+	return g.direct
+}
 
-// SetKey says whether there is an API key.
-func (g *Governor) SetKey(present bool, _ time.Time) { g.noKey = !present }
+func (g *Governor) advance(now time.Time) {
+	g.set(now)
+	g.turnDay()
+}
+
+// Configure applies new settings. Counts and pauses stay; a learned ceiling is
+// dropped if its setting has changed.
+func (g *Governor) Configure(cfg Config, now time.Time) {
+	g.advance(now)
+	g.apply(cfg)
+	g.dirty = true
+	g.announceAll()
+}
+
+func (g *Governor) apply(cfg Config) {
+	shareChanged := cfg.part(1e6) != g.cfg.part(1e6)
+	g.cfg = cfg
+	for _, e := range fetcher.Endpoints {
+		p, plan := g.pool(e), cfg.own(e)
+		if shareChanged {
+			p.slots.width, p.rate.learned, p.rate.probing = 0, 0, false
+		}
+		p.slots.configure(plan.Concurrency)
+		p.rate.configure(plan.PerMinute)
+		p.quota.perDay = plan.PerDay
+	}
+}
+
+// SetKey says whether there is an API key. Call it at the start and whenever
+// the key changes: a new key is tried at once.
+func (g *Governor) SetKey(present bool, now time.Time) {
+	g.advance(now)
+	g.noKey, g.keySetAfter = !present, g.calls
+	if present && g.account.reason == ReasonKeyRejected {
+		g.account.lift(g.now)
+	}
+	g.announceAll()
+}
 
 // Demand says whether e has a call that could start.
-func (g *Governor) Demand(_ fetcher.Endpoint, _ bool, _ time.Time) {}
+func (g *Governor) Demand(e fetcher.Endpoint, waiting bool, _ time.Time) {
+	p := g.pool(e)
+	if p.waiting = waiting; !waiting {
+		p.bound = BoundNone
+	}
+}
 
 // Check says whether a call on e may start now.
 func (g *Governor) Check(e fetcher.Endpoint, now time.Time) Verdict {
-	p, slots := g.pools[e], g.cfg.own(e).Concurrency
-	if slots == 0 {
-		slots = 16
+	g.advance(now)
+	p := g.pool(e)
+	o := g.obstacle(p)
+	if !o.blocks() {
+		return Verdict{OK: true}
 	}
-	switch {
-	case g.noKey && e != fetcher.Direct:
-		return Verdict{Bound: BoundStopped}
-	case now.Before(p.until):
-		return Verdict{Bound: BoundPaused, RetryAt: p.until}
-	case now.Before(p.next):
-		return Verdict{Bound: BoundMinute, RetryAt: p.next}
-	case p.inFlight >= slots:
-		return Verdict{Bound: BoundSlots}
+	if p.waiting {
+		p.bound = o.bound
 	}
-	return Verdict{OK: true}
+	return Verdict{Bound: o.bound, RetryAt: g.timeOf(o.at)}
 }
 
-// Start charges a call that Check has just allowed.
-func (g *Governor) Start(e fetcher.Endpoint, _ string, now time.Time) *Call {
-	p := g.pools[e]
-	p.inFlight++
-	if n := g.cfg.own(e).PerMinute; n > 0 {
-		p.next = now.Add(61 * time.Second / time.Duration(n))
+func (g *Governor) obstacle(p *pool) obstacle {
+	if p == g.direct {
+		return p.slots.obstacle(1, g.now)
 	}
-	return &Call{p}
+	h := g.hold(p)
+	g.announce(p, h)
+	if h.reason != "" {
+		return h.obstacle(g.now)
+	}
+	if o := g.probeObstacle(p); o.blocks() {
+		return o
+	}
+	if !g.affords(p) {
+		return obstacle{bound: BoundCredits}
+	}
+	var o obstacle
+	if p == g.auto {
+		o = g.roomForAuto()
+	} else {
+		o = g.roomForOwn(p)
+	}
+	if o.blocks() {
+		return o
+	}
+	return p.ramp.obstacle(p.slots.configured == 0 && p.slots.learned == 0, p.rate.doubted(g.now), g.now)
 }
 
-// Finish ends a call. For a refusal by FourA it returns when the job may go again.
-func (g *Governor) Finish(c *Call, r *fetcher.Result, now time.Time) (retryAt time.Time) {
-	c.pool.inFlight--
-	f := r.Refusal
-	if f == nil || f.Source == fetcher.SourceHost || f.Reason == fetcher.PlanFeature || f.Reason == fetcher.PlanPremium {
-		return time.Time{}
+func (g *Governor) probeObstacle(p *pool) obstacle {
+	if !g.account.closed && !p.gate.closed {
+		return obstacle{}
 	}
-	c.pool.until, c.pool.reason = now.Add(max(f.Wait, time.Second)), string(f.Reason)
-	return c.pool.until
+	othersWait := false
+	for _, other := range g.foura {
+		othersWait = othersWait || other != p && other.waiting
+	}
+	if o := g.account.obstacle(p, othersWait, g.now); o.blocks() {
+		return o
+	}
+	return p.gate.obstacle(p, false, g.now)
 }
 
-// Resume lifts e's stops and pauses.
-func (g *Governor) Resume(e fetcher.Endpoint, _ time.Time) { g.pools[e].until = time.Time{} }
-
-// Status describes e's pool.
-func (g *Governor) Status(e fetcher.Endpoint, now time.Time) Status {
-	p, plan := g.pools[e], g.cfg.own(e)
-	s := Status{State: Running, InFlight: p.inFlight, Concurrency: plan.Concurrency, PerMinute: plan.PerMinute}
-	switch {
-	case g.noKey && e != fetcher.Direct:
-		s.State, s.Reason = Stopped, ReasonNoKey
-	case now.Before(p.until):
-		s.State, s.Reason, s.ResumesAt = Paused, p.reason, p.until
+// Start charges the limits for a call to host that Check has just allowed.
+func (g *Governor) Start(e fetcher.Endpoint, host string, now time.Time) *Call {
+	g.advance(now)
+	p := g.pool(e)
+	g.calls++
+	c := &Call{pool: p, number: g.calls, started: g.now}
+	p.slots.inFlight++
+	if p == g.direct {
+		return c
 	}
-	return s
+	p.rate.charge(g.now, 1)
+	p.ramp.start(c)
+	g.chargeDay(c)
+	g.account.start(c)
+	p.gate.start(c)
+	if p == g.auto {
+		g.reserveLadder(c, host)
+	} else if g.auto.waiting {
+		p.contest.lead(1)
+	}
+	return c
 }
 
-// TakeEvents returns the events since it was last called.
-func (g *Governor) TakeEvents() []Event { return nil }
-
-// Memory returns what must survive a restart.
-func (g *Governor) Memory() (state []byte, changed bool) { return nil, false }
-
-// Restore takes up where an earlier run ended.
-func (g *Governor) Restore(_ Past, _ time.Time) {}
-
-// UsualPrice is the highest usual number of credits for one call on e.
-func UsualPrice(e fetcher.Endpoint) int {
-	switch e {
-	case fetcher.Single:
-		return 2
-	case fetcher.Proxy:
-		return 4
-	case fetcher.Browser:
-		return 10
-	case fetcher.Auto:
-		return 41
-	default:
-		return 0
+// Resume ends e's pause or stop, and any that it shares with other pools, so
+// that one call is tried now. The counts of the minute and the day stand.
+func (g *Governor) Resume(e fetcher.Endpoint, now time.Time) {
+	g.advance(now)
+	if p := g.pool(e); p != g.direct {
+		g.account.lift(g.now)
+		p.gate.lift(g.now)
+		p.slots.probeAt, p.slots.widenAt, p.slots.debt = g.now, g.now, 0
+		p.rate.probeAt = g.now
+		g.dirty = true
 	}
 }

@@ -14,6 +14,7 @@ const (
 	BoundNone    Bound = ""
 	BoundSlots   Bound = "slots"
 	BoundMinute  Bound = "minute"
+	BoundRamp    Bound = "ramp" // climbing with care towards a ceiling that is not yet proven
 	BoundDay     Bound = "day"
 	BoundCredits Bound = "credits"
 	BoundPaused  Bound = "paused"
@@ -53,8 +54,8 @@ const (
 type Status struct {
 	State  State
 	Reason string
-	// ResumesAt is when the pool next tries a call; zero if it runs, or if only
-	// the operator can help.
+	// ResumesAt is when the quota returns, or else when the pool next tries a
+	// call; zero if it runs, or if only the operator can help.
 	ResumesAt time.Time
 	InFlight  int
 	// The ceilings in force; 0 means that none is known.

@@ -1,0 +1,92 @@
+package limit
+
+import (
+	"time"
+
+	"crawld/fetcher"
+)
+
+// ending is what became of a call, as far as the gateway's books go.
+type ending int
+
+const (
+	answered   ending = iota // it ran and is over
+	turnedAway               // it was refused, and counts for nothing
+	unsent                   // it never reached the gateway
+	lost                     // it may still be running
+)
+
+func endingOf(r *fetcher.Result) ending {
+	switch {
+	case r.KeyRejected, r.Refusal != nil && r.Refusal.Source != fetcher.SourceHost:
+		return turnedAway
+	case r.Outcome == fetcher.ServiceFail && r.Unsent:
+		return unsent
+	case r.Outcome == fetcher.ServiceFail, r.Outcome == fetcher.Interrupted && !r.Unsent:
+		return lost
+	}
+	return answered
+}
+
+// Finish ends a call; call it once. For a refusal by FourA it returns when the
+// job may go again, and otherwise the zero time.
+func (g *Governor) Finish(c *Call, r *fetcher.Result, now time.Time) (retryAt time.Time) {
+	g.advance(now)
+	c.pool.slots.inFlight--
+	if c.pool == g.direct {
+		return time.Time{}
+	}
+	end := endingOf(r)
+	g.settle(c, r, end)
+	switch {
+	case r.KeyRejected:
+		g.keyRejected(c)
+		retryAt = now
+	case end == turnedAway:
+		c.pool.ramp.measure(g.now - c.started)
+		retryAt = g.timeOf(g.refused(c, r.Refusal))
+		g.dirty = true
+	case r.Outcome == fetcher.ServiceError, r.Outcome == fetcher.ServiceFail:
+		g.failed(c, r)
+	case end == answered && !r.Unsent:
+		c.pool.ramp.served(g.now - c.started)
+		g.served(c)
+	}
+	g.announceAll()
+	return retryAt
+}
+
+// settle gives back what a call held, and what it turns out not to have used.
+func (g *Governor) settle(c *Call, r *fetcher.Result, end ending) {
+	p := c.pool
+	p.ramp.answered(c)
+	p.gate.finish(c)
+	g.account.finish(c)
+	g.credits.reserved -= p.price
+	g.credits.spent += r.CreditsBilled
+	if end == turnedAway || end == unsent {
+		p.rate.charge(c.started, -1)
+		if c.day == g.day {
+			p.quota.used--
+		}
+	}
+	if p == g.auto {
+		p.slots.debt = max(p.slots.debt-1, 0)
+		g.releaseLadder(c, r, end)
+		return
+	}
+	g.restSlot(p, c, end)
+	if g.auto.waiting && p.slots.width == 1 {
+		p.contest.timeLead = min(p.contest.timeLead, 0) + g.now - c.started
+	}
+}
+
+func (g *Governor) restSlot(p *pool, c *Call, end ending) {
+	switch end {
+	case answered:
+		p.slots.answered(g.now-c.started, p.rate.ceiling() > 0, g.now)
+	case lost:
+		p.slots.abandoned(g.now)
+	case turnedAway, unsent:
+	}
+}

@@ -1,0 +1,116 @@
+package limit
+
+import "time"
+
+const (
+	// youngCalls may be so young that their refusal could still be on its way.
+	youngCalls = 5
+	// The time for which a call counts as young shrinks from firstYouth, halving
+	// over the first rampCalls calls, to shortestYouth or the measured round trip.
+	firstYouth    = 33 * time.Millisecond
+	shortestYouth = 5 * time.Millisecond
+	longestYouth  = 100 * time.Millisecond
+	rampCalls     = 150
+	// After instantProof instant answers, each further instantStep doubles youngCalls.
+	instantProof = 4000
+	instantStep  = 1000
+	mostDoubles  = 10
+)
+
+// ramp bounds the refusals that an unknown ceiling can cause. Any ceiling may
+// be lower than configured, and every call sent during the round trip of the
+// first refusal is refused with it. So only a few calls may be unanswered and
+// younger than a round trip, and more only once traffic has shown it safe.
+type ramp struct {
+	oldest, newest *Call // the young calls, linked in order of start
+	young          int
+
+	sent    int
+	doubles int
+	instant int
+	trip    time.Duration // of refusals, smoothed
+
+	minuteBegan tick
+	minuteSent  int
+}
+
+// obstacle holds a call back while too many are young. cold slows the climb of
+// a pool whose size is unknown; doubted is a per-minute ceiling that may refuse
+// the very next call, or 0.
+func (r *ramp) obstacle(cold bool, doubted int, now tick) obstacle {
+	most, youth := r.allowance(cold)
+	if doubted > 0 {
+		// Twice the pace of the ceiling reaches it, one or two calls at a time.
+		gap := max(time.Minute/time.Duration(2*doubted), 1)
+		youth = max(youth, min(gap, longestYouth))
+		most = min(most, int((youth+gap-1)/gap))
+	}
+	for c := r.oldest; c != nil && (!c.young || c.started+youth <= now); c = r.oldest {
+		r.answered(c)
+		r.oldest, c.next = c.next, nil
+	}
+	if r.young < most {
+		return obstacle{}
+	}
+	return obstacle{BoundRamp, r.oldest.started + youth}
+}
+
+func (r *ramp) allowance(cold bool) (most int, youth time.Duration) {
+	youth = firstYouth
+	if cold {
+		youth *= 3
+	}
+	youth = max(youth*rampCalls/time.Duration(rampCalls+r.sent), shortestYouth, r.trip*5/8)
+	return min(2+r.sent/4, youngCalls) << r.doubles, youth
+}
+
+func (r *ramp) start(c *Call) {
+	if r.oldest == nil {
+		r.oldest = c
+	} else {
+		r.newest.next = c
+	}
+	r.newest, c.young = c, true
+	r.young++
+	r.sent++
+	r.minuteSent++
+	if elapsed := c.started - r.minuteBegan; elapsed >= time.Minute {
+		// A whole minute near the allowance, and no refusal: it is too small.
+		if most, youth := r.allowance(false); r.minuteSent >= most*int(elapsed/youth)/2 {
+			r.double()
+		}
+		r.minuteBegan, r.minuteSent = c.started, 0
+	}
+}
+
+func (r *ramp) double() { r.doubles = min(r.doubles+1, mostDoubles) }
+
+func (r *ramp) answered(c *Call) {
+	if c.young {
+		c.young = false
+		r.young--
+	}
+}
+
+// served notes a call that was not refused. Instant answers come from a local
+// gateway, where a minute is too long to wait for full speed.
+func (r *ramp) served(took time.Duration) {
+	if took < instant {
+		if r.instant++; r.instant >= instantProof && r.instant%instantStep == 0 {
+			r.double()
+		}
+	}
+}
+
+// measure notes how long a refusal took.
+func (r *ramp) measure(took time.Duration) {
+	if took = min(took, longestYouth); r.trip == 0 {
+		r.trip = took
+	}
+	r.trip += (took - r.trip) / 4
+}
+
+// restart makes the pool climb again from the bottom.
+func (r *ramp) restart() {
+	r.sent, r.doubles, r.instant, r.minuteSent = 0, 0, 0, 0
+}
