@@ -1,6 +1,7 @@
 package fetcher
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -20,9 +21,11 @@ const (
 	answerEnvelope = 1 << 20
 )
 
-// lostCallCredits is the highest usual price of a success, which is assumed
-// for a call whose answer never came.
-var lostCallCredits = map[Endpoint]int{Single: 2, Proxy: 4, Browser: 10, Auto: 41}
+var usualPrices = map[Endpoint]int{Single: 2, Proxy: 4, Browser: 10, Auto: 41}
+
+// UsualPrice is the highest usual number of credits for a success on e. A call
+// whose answer never came is assumed to cost that.
+func (e Endpoint) UsualPrice() int { return usualPrices[e] }
 
 var (
 	aboutKey       = regexp.MustCompile(`(?i)api[ _-]?key|\bIP\b.*allow`)
@@ -94,7 +97,7 @@ var jsonType, gzipOnly = []string{"application/json"}, []string{"gzip"}
 // loseAnswer settles a call whose answer did not arrive whole.
 func (c *call) loseAnswer(ctx context.Context, err error) {
 	if !c.result.Unsent {
-		c.result.CreditsBilled = cmp.Or(c.result.Credits, lostCallCredits[c.request.Endpoint])
+		c.result.CreditsBilled = cmp.Or(c.result.Credits, c.request.Endpoint.UsualPrice())
 	}
 	switch cause, _ := c.explain(err); {
 	case errors.Is(err, body.ErrTooLarge):
@@ -113,8 +116,12 @@ func (c *call) readAnswer(ctx context.Context, status int, header http.Header, d
 	// A refusal keeps its text and an unreadable answer its bytes, so only a
 	// page lets go of data.
 	var got *answer
-	_, err := c.memory.Derive(ctx, len(data), func(room []byte) (_ []byte, err error) {
-		if got, err = parseAnswer(data, room, c.wantsBuffer()); err != nil {
+	size, wantBuffer := len(data), c.wantsBuffer()
+	if wantBuffer {
+		size = bytes.Count(data, []byte(",")) + 1
+	}
+	_, err := c.memory.Derive(ctx, size, func(room []byte) (_ []byte, err error) {
+		if got, err = parseAnswer(data, room, wantBuffer); err != nil {
 			return nil, err
 		}
 		if status != http.StatusOK || planLimit(header, got) != "" || !c.understands(got) {

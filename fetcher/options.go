@@ -28,11 +28,11 @@ type optionRule struct {
 type traits uint8
 
 const (
-	essential traits = 1 << iota // without it the job would get another page than it asked for
-	gated                        // a plan may refuse it
-	exit                         // it shapes how the target sees the caller, so robots.txt is fetched with it
-	rotation                     // on proxy it stands outside the nested request
-	computed                     // crawld works out what to send for it
+	essential   traits = 1 << iota // without it the job would get another page than it asked for
+	gated                          // a plan may refuse it
+	exitRelated                    // it shapes how the target sees the caller, so robots.txt is fetched with it
+	rotation                       // on proxy it stands outside the nested request
+	computed                       // crawld works out what to send for it
 )
 
 func (t traits) has(trait traits) bool { return t&trait != 0 }
@@ -55,39 +55,39 @@ var optionRules = map[string]optionRule{
 	"server_response_timeout_ms": wholeNumber(0, 120_000, 0, onSingleProxy),
 	"dns_cache_timeout_sec":      wholeNumber(0, 240, 0, onSingleProxy),
 	"followRedirects":            wholeNumber(0, 20, computed, []Endpoint{Single, Proxy, Auto, Direct}),
-	"maxTries":                   wholeNumber(1, 90, exit|rotation, onProxy),
+	"maxTries":                   wholeNumber(1, 90, exitRelated|rotation, onProxy),
 	"checkStatus":                wholeNumber(100, 599, essential, onBrowser),
 
-	"unblocker":     flag(exit, []Endpoint{Single, Proxy, Browser}),
-	"tryJsonData":   flag(computed, onSingleProxy),
-	"returnBuffer":  flag(computed, onSingleProxy),
-	"returnSession": flag(0, onAuto),
-	"forceProxy":    flag(exit, onAuto),
-	"offload_large": flag(0, nil), // a setting of FourA's own client, never sent
+	"unblocker":     trueOrFalse(exitRelated, []Endpoint{Single, Proxy, Browser}),
+	"tryJsonData":   trueOrFalse(computed, onSingleProxy),
+	"returnBuffer":  trueOrFalse(computed, onSingleProxy),
+	"returnSession": trueOrFalse(0, onAuto),
+	"forceProxy":    trueOrFalse(exitRelated, onAuto),
+	"offload_large": trueOrFalse(0, nil), // a setting of FourA's own client, never sent
 
-	"browser":   text(essential|gated|exit, onSingleProxy),
-	"os":        text(essential|gated|exit, onSingleProxy),
-	"version":   text(essential|gated|exit, onSingleProxy),
-	"profile":   text(essential|gated|exit, onSingleProxy),
-	"userAgent": text(essential, onBrowser),
-	"checkText": text(essential, onBrowser),
+	"browser":   someText(essential|gated|exitRelated, onSingleProxy),
+	"os":        someText(essential|gated|exitRelated, onSingleProxy),
+	"version":   someText(essential|gated|exitRelated, onSingleProxy),
+	"profile":   someText(essential|gated|exitRelated, onSingleProxy),
+	"userAgent": someText(essential, onBrowser),
+	"checkText": someText(essential, onBrowser),
 
 	"validate": {on: Endpoints, traits: computed, takes: "an object", valid: decodesTo(func(map[string]json.RawMessage) bool { return true })},
 	"proxy": {
-		on: []Endpoint{Single, Browser}, traits: essential | gated | exit,
+		on: []Endpoint{Single, Browser}, traits: essential | gated | exitRelated,
 		takes: "an exit id or a proxy URL", valid: decodesTo(isExit),
 	},
 	"ignoreProxies": {
-		on: []Endpoint{Proxy, Auto}, traits: gated | exit | rotation,
+		on: []Endpoint{Proxy, Auto}, traits: gated | exitRelated | rotation,
 		takes: "a list of exit ids or proxy URLs", valid: decodesTo(func(exits []string) bool { return all(exits, isExit) }),
 	},
 	"exitCountries": {
-		on: onProxy, traits: essential | gated | exit | rotation,
+		on: onProxy, traits: essential | gated | exitRelated | rotation,
 		takes: `a list of upper-case country codes, such as ["DE","FR"]`,
 		valid: decodesTo(func(codes []string) bool { return len(codes) > 0 && all(codes, countryCode.MatchString) }),
 	},
 	"exitClass": {
-		on: onProxy, traits: essential | gated | exit | rotation,
+		on: onProxy, traits: essential | gated | exitRelated | rotation,
 		takes: `"standard" or "premium"`, valid: decodesTo(func(class string) bool { return class == "standard" || class == "premium" }),
 	},
 	"cookies": {
@@ -118,11 +118,11 @@ func wholeNumber(low, high int, t traits, on []Endpoint) optionRule {
 	}
 }
 
-func flag(t traits, on []Endpoint) optionRule {
+func trueOrFalse(t traits, on []Endpoint) optionRule {
 	return optionRule{on: on, traits: t, takes: "true or false", valid: decodesTo(func(bool) bool { return true })}
 }
 
-func text(t traits, on []Endpoint) optionRule {
+func someText(t traits, on []Endpoint) optionRule {
 	return optionRule{on: on, traits: t, takes: "a non-empty string", valid: decodesTo(func(s string) bool { return s != "" })}
 }
 

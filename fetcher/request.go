@@ -230,7 +230,7 @@ func (r *Request) ForRobots(url string) *Request {
 		robots.Endpoint = Single
 	}
 	for _, given := range r.options.list {
-		if given.has(exit) && given.appliesTo(r.Endpoint) {
+		if given.has(exitRelated) && given.appliesTo(r.Endpoint) {
 			robots.options.list = append(robots.options.list, given)
 		}
 	}

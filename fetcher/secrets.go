@@ -37,8 +37,7 @@ func (c *call) removeSecrets() {
 	result := &c.result
 	if c.request.Session != nil {
 		for i, line := range result.Header["Set-Cookie"] {
-			name, _, _ := strings.Cut(line, "=")
-			result.Header["Set-Cookie"][i] = name + "=" + removed
+			result.Header["Set-Cookie"][i] = line[:strings.IndexByte(line, '=')+1] + removed
 		}
 	}
 	if c.request.Endpoint != Direct && len(c.key) >= shortestKeyInPage {

@@ -1,0 +1,75 @@
+package fetcher
+
+import (
+	"fmt"
+	"log/slog"
+	"net/http"
+	"strings"
+	"sync"
+	"testing"
+)
+
+func TestSessionThroughFourA(t *testing.T) {
+	g := newGateway(t, reply{body: `{"error":"blocked","status":403,"proxy":"burnt"}`})
+	session := new(Session)
+	call := func(endpoint Endpoint, url string) Result {
+		r := request(t, Spec{URL: url, Endpoint: endpoint})
+		r.Session = session
+		return fetch(t, g.Client, r)
+	}
+	call(Proxy, shopURL)
+	g.answerWith(reply{body: `{"status":200,"data":"a","headers":[{"set-cookie":"hop=secret1"}],"session":{"proxy":"secret-exit","userAgent":"UA/1","cookies":[
+		{"name":"wide","value":"secret2","domain":".shop.test","path":"/","expires":-1},
+		{"name":"old","value":"x","domain":"shop.test","expires":5.5},{"name":"ad","value":"x","domain":".ads.test"}]}}`})
+	equal(t, "Set-Cookie", call(Auto, shopURL).Header.Get("Set-Cookie"), "hop=[removed]")
+
+	saved, changed := session.Save()
+	equal(t, "changed", changed, true)
+	session, err := LoadSession(saved)
+	if err != nil {
+		t.Fatal(err)
+	}
+	g.answerWith(reply{body: `{"status":200,"data":"a","proxy":"later","userAgent":"UA/2"}`})
+	call(Single, shopURL)
+	equalJSON(t, g.sent, `{"method":"GET","url":"`+shopURL+`","followRedirects":10,"proxy":"secret-exit","headers":[["User-Agent","UA/1"],["Cookie","hop=secret1; wide=secret2"]]}`)
+	call(Browser, "https://www.shop.test/")
+	equalJSON(t, g.sent, `{"url":"https://www.shop.test/","proxy":"secret-exit","userAgent":"UA/1","cookies":[{"name":"wide","value":"secret2","domain":".shop.test"}]}`)
+	call(Proxy, "https://other.test/")
+	equalJSON(t, g.sent, `{"request":{"method":"GET","url":"https://other.test/","followRedirects":10,"headers":[["User-Agent","UA/1"]]}}`)
+	_, changed = session.Save()
+	equal(t, "changed by later answers", changed, false)
+
+	for _, status := range []int{200, 400} {
+		g.answerWith(reply{status: status, body: `{"error":"Invalid proxy value secret-exit"}`})
+		expect(t, call(Single, shopURL), ClientError, "Unsent SessionStale", "Invalid proxy value [removed]")
+	}
+
+	var shown strings.Builder
+	fmt.Fprintf(&shown, "%v %+v %#v", session, session, session)
+	slog.New(slog.NewJSONHandler(&shown, nil)).Info("call", "session", session)
+	if strings.Contains(shown.String(), "secret") {
+		t.Errorf("the session shows as %s", &shown)
+	}
+}
+
+func TestSessionOnDirectIsACookieJar(t *testing.T) {
+	site := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		if name := r.URL.RawQuery; name != "" {
+			w.Header().Set("Set-Cookie", name+"=1")
+		}
+		fmt.Fprint(w, len(r.Cookies()))
+	})
+	client, session := directClient(t), new(Session)
+	call := func(url string) Result {
+		r := get(t, url)
+		r.Session = session
+		return fetch(t, client, r)
+	}
+	var calls sync.WaitGroup
+	for i := range 8 {
+		calls.Go(func() { call(fmt.Sprint(site, "/?c", i)) })
+	}
+	calls.Wait()
+	equal(t, "cookies sent", string(call(site).Body), "8")
+	equal(t, "cookies sent without the session", string(fetch(t, client, get(t, site)).Body), "0")
+}
