@@ -9,22 +9,22 @@ import (
 
 // LoggedCall is a row of the view activity. A nil number is not known.
 type LoggedCall struct {
-	ID                int64  `json:"id"`
-	StartedAt         Time   `json:"started_at" db:"started_at"`
-	Endpoint          string `json:"endpoint"`
-	Outcome           string `json:"outcome"`
-	Status            *int   `json:"status"`
-	URL               string `json:"url"`
-	DurationMS        *int64 `json:"duration_ms" db:"duration_ms"`
-	Bytes             int64  `json:"bytes"`
-	Credits           int    `json:"credits"`
-	CreditsBilled     int    `json:"credits_billed" db:"credits_billed"`
-	Error             string `json:"error"`
-	Reason            string `json:"reason"`
-	RetryAfterSeconds *int64 `json:"retry_after_seconds" db:"retry_after_seconds"`
-	JobID             *int64 `json:"job_id" db:"job_id"`
-	Batch             string `json:"batch"`
-	RequestID         string `json:"request_id" db:"request_id"`
+	ID                int64    `json:"id"`
+	StartedAt         Time     `json:"started_at" db:"started_at"`
+	Endpoint          string   `json:"endpoint"`
+	Outcome           string   `json:"outcome"`
+	Status            *int     `json:"status"`
+	URL               string   `json:"url"`
+	DurationMS        *int64   `json:"duration_ms" db:"duration_ms"`
+	Bytes             int64    `json:"bytes"`
+	Credits           int      `json:"credits"`
+	CreditsBilled     int      `json:"credits_billed" db:"credits_billed"`
+	Error             string   `json:"error"`
+	Reason            string   `json:"reason"`
+	RetryAfterSeconds *float64 `json:"retry_after_seconds" db:"retry_after_seconds"`
+	JobID             *int64   `json:"job_id" db:"job_id"`
+	Batch             string   `json:"batch"`
+	RequestID         string   `json:"request_id" db:"request_id"`
 }
 
 // ActivityFilter selects calls. Zero values select all.

@@ -58,8 +58,8 @@ func (g guard) admits(r *http.Request) bool {
 func (g guard) checkToken(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if !g.admits(r) {
-			w.Header().Set("WWW-Authenticate", `Bearer realm="crawld"`)
-			http.Error(w, "send the token as Authorization: Bearer TOKEN", http.StatusUnauthorized)
+			w.Header().Set("WWW-Authenticate", `Basic realm="crawld", charset="UTF-8"`)
+			http.Error(w, "give the token as the password, with any user name, or as a bearer token", http.StatusUnauthorized)
 			return
 		}
 		next.ServeHTTP(w, r)
