@@ -30,6 +30,7 @@ func (s *Spool) dropKnown() (through int64, err error) {
 		return 0, err
 	}
 	_, err = s.conn.ExecContext(s.ctx, `
+		PRAGMA temp.cache_size = -65536;
 		CREATE INDEX temp.spool_url ON spool (url);
 		DELETE FROM spool WHERE rowid IN (
 			SELECT rowid FROM (

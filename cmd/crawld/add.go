@@ -72,7 +72,7 @@ func (c addCmd) Run(a *app) error {
 	return a.withDB(func(db *store.DB) error {
 		result, err := c.queue(a, db)
 		if err != nil {
-			return fmt.Errorf("%w\nNothing was queued", err)
+			return fmt.Errorf("nothing was queued: %w", err)
 		}
 		result.report(a, db)
 		// The rows are safe, and a failure status would invite adding them twice.
