@@ -1,0 +1,66 @@
+package store
+
+// Ending is how a job ended: its row of results.
+type Ending struct {
+	State     State
+	Outcome   string
+	Status    int
+	Error     string
+	FetchedAt Time
+	FinalURL  string
+	// Headers and Extracted are JSON objects.
+	Headers     string
+	ContentType string
+	Extracted   string
+	// Body is nil where no body came.
+	Body *Body
+	// Found is what the page leads to; nil if its links are not followed.
+	Found *Found
+}
+
+// ended is an Ending with the job that it is for.
+type ended struct {
+	*Ending
+	job      *Job
+	batch    string
+	progress Progress
+	body     storedBody
+}
+
+// ends ends a job that is not leased.
+func (j *Job) ends(ending *Ending) ended {
+	return ended{Ending: ending, job: j, batch: j.Batch, progress: j.Progress}
+}
+
+var insertEndings = &bulkStatement{15, `INSERT OR REPLACE INTO endings (job_id, ended_at, outcome, status, attempts,
+	credits_billed, body_id, kept, changed, fetched_at, final_url, content_type, error, extracted, headers) VALUES ...`}
+
+func (tx *Tx) endJobs(ends []ended) {
+	if len(ends) == 0 {
+		return
+	}
+	tx.mark()
+	var (
+		now    any = tx.now.String()
+		ids        = map[State][]int64{}
+		values     = make([]any, 0, len(ends)*insertEndings.width)
+	)
+	for _, end := range ends {
+		job := end.job
+		ids[end.State] = append(ids[end.State], job.ID)
+		tx.count(end.batch, job.Pool, Queued, -1)
+		tx.count(end.batch, job.Pool, end.State, 1)
+		finalURL := end.FinalURL
+		if finalURL == job.URL {
+			finalURL = ""
+		}
+		values = append(values, job.ID, now, orNull(end.Outcome), orNull(int64(end.Status)), int64(end.progress.Calls),
+			int64(end.progress.Credits), orNull(end.body.id), end.body.kept, end.body.changed, orNull(end.FetchedAt.String()),
+			orNull(finalURL), orNull(end.ContentType), orNull(end.Error), orNull(end.Extracted), orNull(end.Headers))
+	}
+	tx.bulk(insertEndings, values)
+	for state, ids := range ids {
+		tx.exec(`UPDATE jobs SET state = ?, leased_at = NULL, wake_at = NULL, hold = NULL
+			WHERE id IN (SELECT value FROM json_each(?))`, string(state), idList(ids))
+	}
+}

@@ -1,0 +1,104 @@
+package store
+
+import (
+	"encoding/binary"
+	"slices"
+)
+
+// One transaction takes on at most this many jobs, or bytes of them, at each
+// step, so that results and leases keep flowing beside a huge import.
+const (
+	chunkJobs  = 8192
+	chunkBytes = 32 << 20
+)
+
+// intake is the daemon's place in the inbox.
+type intake struct {
+	cursor
+	// behind is whether the inbox may have rows past the cursor.
+	behind bool
+	// taken holds, sorted, the tokens of rows up to CheckThrough that are jobs
+	// already. It is nil until it is needed.
+	taken []int64
+}
+
+// takeInbox turns the next inbox rows into jobs. The cursor commits with them,
+// so each row is taken exactly once.
+func (tx *Tx) takeInbox() {
+	feed, in := tx.w.feed, &tx.intake
+	if version := feed.dataVersion(); version != tx.inboxVersion {
+		tx.inboxVersion, in.behind = version, true
+	}
+	var jobs []*Job
+	if in.behind {
+		feed.exec("BEGIN") // the place and the rows must come from one snapshot
+		jobs = tx.readInbox()
+		err := feed.takeError()
+		feed.exec("ROLLBACK")
+		if err != nil {
+			feed.err = err
+		}
+	}
+	if err := feed.takeError(); err != nil && tx.err == nil {
+		tx.err = err
+	}
+	tx.Insert(jobs)
+	tx.More = tx.More || in.behind
+}
+
+func (tx *Tx) readInbox() (jobs []*Job) {
+	feed, in := tx.w.feed, &tx.intake
+	var found int
+	if in.Row > 0 && !feed.row(`SELECT 1 FROM jobs WHERE id = ? AND token = ?`, []any{in.Row, in.Token}, &found) {
+		// The inbox was emptied or replaced, so ids mean nothing: go by tokens.
+		*in = intake{}
+		feed.row(`SELECT ifnull(max(id), 0) FROM jobs`, nil, &in.CheckThrough)
+	}
+	if in.Row < in.CheckThrough && in.taken == nil {
+		in.taken = tx.takenBefore(column[int64](feed,
+			`SELECT CAST(token AS INTEGER) FROM jobs WHERE id > ? AND id <= ?`, in.Row, in.CheckThrough))
+	}
+
+	var (
+		input       Input
+		tokens      []byte
+		rows, bytes int
+	)
+	in.behind = false
+	feed.each(`SELECT id, CAST(token AS INTEGER), `+selectInput+` FROM jobs WHERE id > ? ORDER BY id`,
+		[]any{in.Row}, append([]any{&in.Row, &in.Token}, input.targets()...), func() bool {
+			if _, taken := slices.BinarySearch(in.taken, in.Token); !taken || in.Row > in.CheckThrough {
+				jobs = append(jobs, &Job{Input: input})
+				tokens = binary.LittleEndian.AppendUint64(tokens, uint64(in.Token))
+			}
+			rows, bytes = rows+1, bytes+input.size()
+			in.behind = rows >= chunkJobs || bytes >= chunkBytes
+			return !in.behind
+		})
+	if in.Row >= in.CheckThrough {
+		in.taken = nil
+	}
+	if rows > 0 {
+		tx.exec(`INSERT INTO intakes (last_row, last_token, check_through, tokens) VALUES (?, ?, ?, ifnull(?, x''))`,
+			in.Row, in.Token, in.CheckThrough, tokens)
+	}
+	return jobs
+}
+
+// takenBefore returns, sorted and never nil, those of tokens that were ever taken.
+func (tx *Tx) takenBefore(tokens []int64) []int64 {
+	slices.Sort(tokens)
+	taken := []int64{}
+	var logged []byte
+	tx.each(`SELECT tokens FROM intakes`, nil, []any{&logged}, func() bool {
+		for ; len(logged) >= 8; logged = logged[8:] {
+			token := int64(binary.LittleEndian.Uint64(logged))
+			if _, found := slices.BinarySearch(tokens, token); found {
+				taken = append(taken, token)
+			}
+		}
+		return true
+	})
+	slices.Sort(taken)
+	return taken
+}

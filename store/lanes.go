@@ -1,0 +1,69 @@
+package store
+
+import "time"
+
+type laneKey struct{ endpoint, host string }
+
+// position is a job's place in the queue.
+type position struct{ priority, id int64 }
+
+func (p position) before(q position) bool {
+	return p.priority > q.priority || p.priority == q.priority && p.id < q.id
+}
+
+func (tx *Tx) laneID(endpoint, host string) int64 {
+	key := laneKey{endpoint, host}
+	id, known := tx.laneIDs.Get(key)
+	if known {
+		return id
+	}
+	args := []any{endpoint, host}
+	if !tx.row(`SELECT id FROM lanes WHERE endpoint = ? AND host = ?`, args, &id) {
+		id = tx.nextID("lanes")
+		tx.exec(`INSERT INTO lanes (endpoint, host, id) VALUES (?, ?, ?)`, append(args, id)...)
+	}
+	tx.laneIDs.Add(key, id)
+	return id
+}
+
+// noteDue records that a job became due, so that its lane is found. A lane's
+// head may come before its first due job, but never after it.
+func (tx *Tx) noteDue(lane int64, at position) {
+	if head, noted := tx.heads[lane]; !noted || at.before(head) {
+		tx.heads[lane] = at
+	}
+}
+
+var advanceHeads = &bulkStatement{3, `UPDATE lanes SET priority = v.column2, first_job = v.column3
+	FROM (VALUES ...) v WHERE id = v.column1
+		AND (first_job IS NULL OR priority < v.column2 OR priority = v.column2 AND first_job > v.column3)`}
+
+func (tx *Tx) saveHeads() {
+	values := make([]any, 0, 3*len(tx.heads))
+	for lane, head := range tx.heads {
+		values = append(values, lane, head.priority, head.id)
+	}
+	tx.bulk(advanceHeads, values)
+	clear(tx.heads)
+}
+
+// Rest is a time during which a host's jobs on one endpoint are not leased.
+type Rest struct {
+	Endpoint, Host string
+	Until          time.Time
+	Reason         string
+}
+
+// Rest records a rest, unless a longer one is in force.
+func (tx *Tx) Rest(rest Rest) {
+	tx.exec(`UPDATE lanes SET ready_at = ?1, reason = ?2 WHERE id = ?3 AND ifnull(ready_at, '') < ?1`,
+		atOrAfter(rest.Until), rest.Reason, tx.laneID(rest.Endpoint, rest.Host))
+}
+
+// atOrAfter rounds up to what can be stored, so that no wait ends early.
+func atOrAfter(t time.Time) Time {
+	if t.IsZero() {
+		return Time{}
+	}
+	return At(t.Add(time.Millisecond - 1))
+}

@@ -1,0 +1,102 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"time"
+)
+
+// How long a wait may be and still count as work under way.
+const (
+	retryPatience = 11 * time.Minute
+	hostPatience  = 2*time.Minute + 5*time.Second
+)
+
+// Outlook says how far a batch, or all work, has come.
+type Outlook struct {
+	Queued, Done, Failed, Cancelled int
+	// Moving is whether something will happen soon without anyone's help: a row
+	// is in the inbox, or a job is running, due, or waiting out a retry or short pause.
+	Moving bool
+}
+
+// inBatch narrows jobs j to the batch :batch, or to nothing narrower if that is empty.
+const inBatch = `(:batch = '' OR j.batch = :batch)`
+
+const selectMoving = `WITH going (endpoint) AS (
+		SELECT endpoint FROM pool_states p
+		WHERE NOT paused_by_you AND (state <> 'stopped' OR try_now OR resumes_at <= :now)
+			AND EXISTS (SELECT 1 FROM job_counts c WHERE c.endpoint = p.endpoint AND c.state = 'queued' AND c.jobs > 0
+				AND (:batch = '' OR c.batch = :batch)))
+	SELECT CASE
+	WHEN EXISTS (SELECT 1 FROM jobs j INDEXED BY jobs_leased WHERE state = 'leased' AND ` + inBatch + `) THEN 1
+	WHEN EXISTS (SELECT 1 FROM jobs j INDEXED BY jobs_new WHERE lane IS NULL AND hold IS NULL AND state = 'queued') THEN 1
+	WHEN EXISTS (SELECT 1 FROM jobs j INDEXED BY jobs_later JOIN lanes l ON l.id = j.lane
+		WHERE j.wake_at <= :retries AND (j.wake_at IS NOT j.run_at OR j.wake_at <= :now) AND j.hold IS NULL
+			AND ` + inBatch + ` AND j.pool IN going AND ifnull(l.ready_at, '') <= :hosts) THEN 1
+	WHEN EXISTS (SELECT 1 FROM (
+			SELECT id FROM going g CROSS JOIN lanes l INDEXED BY lanes_ready
+				ON l.endpoint = g.endpoint AND first_job IS NOT NULL AND ready_at IS NULL
+			UNION ALL SELECT id FROM lanes INDEXED BY lanes_resting WHERE ready_at <= :hosts AND endpoint IN going) l
+		CROSS JOIN jobs j INDEXED BY jobs_due ON j.lane = l.id
+		WHERE j.state = 'queued' AND j.lane IS NOT NULL AND j.wake_at IS NULL AND j.hold IS NULL AND ` + inBatch + `) THEN 1
+	WHEN EXISTS (SELECT 1 FROM jobs j INDEXED BY jobs_expiring
+		WHERE expires_at <= :now AND state = 'queued' AND host IS NOT NULL) THEN 1
+	WHEN EXISTS (SELECT 1 FROM holds WHERE reason = :filling) THEN 1
+	ELSE EXISTS (` + selectLiftedHolds + `) END`
+
+// FillingReason is the reason of the hold on a session whose first job is running.
+const FillingReason = "waiting for the session's first job"
+
+// Outlook reports on a batch, or on all jobs if batch is empty.
+func (db *DB) Outlook(batch string, now time.Time) (outlook Outlook, err error) {
+	defer func() { err = explain(db.path, err) }()
+	// The inbox comes first, so that a row on its way to the main file is seen in one of them.
+	var last, taken cursor
+	err = ignoreNoRows(db.inbox.Get(&last, `SELECT id AS last_row, token AS last_token FROM jobs ORDER BY id DESC LIMIT 1`))
+	if err != nil {
+		return outlook, err
+	}
+	tx, err := db.main.BeginTxx(context.Background(), &sql.TxOptions{ReadOnly: true})
+	if err != nil {
+		return outlook, err
+	}
+	defer tx.Rollback() //nolint:errcheck // it only reads
+	if err := ignoreNoRows(tx.Get(&taken, selectCursor)); err != nil {
+		return outlook, err
+	}
+	var copying bool
+	err = tx.QueryRow(`SELECT ifnull(sum(jobs) FILTER (WHERE state = 'queued'), 0), ifnull(sum(jobs) FILTER (WHERE state = 'done'), 0),
+			ifnull(sum(jobs) FILTER (WHERE state = 'failed'), 0), ifnull(sum(jobs) FILTER (WHERE state = 'cancelled'), 0),
+			EXISTS (SELECT 1 FROM schedules WHERE copy_after IS NOT NULL)
+		FROM job_counts j WHERE `+inBatch, sql.Named("batch", batch)).
+		Scan(&outlook.Queued, &outlook.Done, &outlook.Failed, &outlook.Cancelled, &copying)
+	outlook.Moving = copying || last.Row != 0 && (last.Row != taken.Row || last.Token != taken.Token)
+	if err != nil || outlook.Moving || outlook.Queued == 0 {
+		return outlook, err
+	}
+	err = tx.Get(&outlook.Moving, selectMoving, sql.Named("batch", batch), sql.Named("now", At(now)),
+		sql.Named("retries", At(now.Add(retryPatience))), sql.Named("hosts", At(now.Add(hostPatience))),
+		sql.Named("filling", FillingReason))
+	return outlook, err
+}
+
+// Standstill is a group of jobs that wait for the same reason.
+type Standstill struct {
+	Endpoint, Reason string
+	Jobs             int
+	// Until is the earliest time at which one of them may go; zero if none is known.
+	Until Time
+}
+
+// FutureDated is the Reason of jobs that wait for their run_at.
+const FutureDated = "run_at"
+
+// Standstills says why the jobs of a batch, or all jobs, have not ended. It reads
+// each of them.
+func (db *DB) Standstills(batch string) (groups []Standstill, err error) {
+	err = db.main.Select(&groups, `SELECT ifnull(endpoint, '') AS endpoint, ifnull(reason, 'queued') AS reason,
+			count(*) AS jobs, min(until) AS until
+		FROM waiting j WHERE `+inBatch+` GROUP BY 1, 2 ORDER BY 3 DESC`, sql.Named("batch", batch))
+	return groups, explain(db.path, err)
+}

@@ -1,0 +1,94 @@
+package store
+
+import "time"
+
+// Report says what became of a lease: the call that was made, if any, and then
+// either the job's Ending or how it goes back into the queue.
+type Report struct {
+	// Lease is nil for a call that belongs to no job.
+	Lease    *Lease
+	Attempt  *Attempt
+	Progress Progress
+	Ending   *Ending
+
+	// Without an Ending, the job waits for WakeAt and for the hold with the key
+	// Hold, and moves to the pool MoveTo, where those are set.
+	WakeAt time.Time
+	Hold   string
+	MoveTo string
+}
+
+var requeueJobs = &bulkStatement{6, `UPDATE jobs SET state = 'queued', leased_at = NULL, progress = v.column2,
+	wake_at = v.column3, hold = v.column4, pool = v.column5, lane = iif(lane IS NULL, NULL, v.column6)
+	FROM (VALUES ...) v WHERE id = v.column1`}
+
+// Record stores reports and ends their leases. A void lease's call is logged,
+// and nothing else of its report is kept.
+func (tx *Tx) Record(reports []*Report) {
+	if len(reports) == 0 {
+		return
+	}
+	tx.mark()
+	tx.saveAttempts(reports)
+	var (
+		ends     = make([]ended, 0, len(reports))
+		requeued []any
+		versions = tx.currentVersions(reports)
+	)
+	for _, report := range reports {
+		lease := report.Lease
+		switch {
+		case lease == nil:
+		case lease.Void():
+			tx.chargeVoided(report)
+		case report.Ending != nil && versions.canStore(report):
+			ends = append(ends, ended{
+				Ending: report.Ending, job: lease.Job, batch: lease.batch, progress: report.Progress,
+				body: versions.store(report),
+			})
+		default:
+			requeued = tx.appendRequeue(requeued, report)
+		}
+	}
+	versions.save()
+	tx.bulk(requeueJobs, requeued)
+	tx.endJobs(ends)
+	versions.dropReplaced()
+	tx.followLinks(ends)
+	tx.onCommit = append(tx.onCommit, func() {
+		for _, report := range reports {
+			if lease := report.Lease; lease != nil && !lease.Void() {
+				delete(tx.w.leases, lease.ID)
+			}
+		}
+	})
+}
+
+func (tx *Tx) appendRequeue(values []any, report *Report) []any {
+	lease := report.Lease
+	pool, lane := lease.Pool, lease.lane
+	if report.MoveTo != "" {
+		pool, lane = report.MoveTo, tx.laneID(report.MoveTo, lease.Host)
+		tx.count(lease.batch, lease.Pool, Queued, -1)
+		tx.count(lease.batch, pool, Queued, 1)
+	}
+	wakeAt := atOrAfter(report.WakeAt)
+	if !report.WakeAt.After(tx.now.Time) {
+		wakeAt = Time{}
+	}
+	if report.Hold != "" {
+		tx.suspectHold(report.Hold)
+	} else if wakeAt.IsZero() {
+		tx.noteDue(lane, position{lease.Priority, lease.ID})
+	}
+	tx.unadmitted = true // if it was edited while it ran
+	return append(values, lease.ID, report.Progress, wakeAt, orNull(report.Hold), pool, lane)
+}
+
+// chargeVoided keeps a cancelled job's totals true to the call that it had under way.
+func (tx *Tx) chargeVoided(report *Report) {
+	if report.Attempt != nil {
+		tx.exec(`UPDATE endings SET attempts = attempts + 1, credits_billed = credits_billed + ? WHERE job_id = ?`,
+			report.Attempt.CreditsBilled, report.Lease.ID)
+	}
+}

@@ -1,0 +1,21 @@
+package store
+
+// Session is a row of sessions.
+type Session struct {
+	Name  string
+	Ready bool
+	Saved []byte
+}
+
+// Session returns the named session, and whether it is stored.
+func (tx *Tx) Session(name string) (Session, bool) {
+	session := Session{Name: name}
+	found := tx.row(`SELECT ready, saved FROM sessions WHERE name = ?`, []any{name}, (*flag)(&session.Ready), &session.Saved)
+	return session, found
+}
+
+// SaveSession stores a session.
+func (tx *Tx) SaveSession(s Session) {
+	tx.exec(`INSERT INTO sessions (name, ready, saved) VALUES (?, ?, ?)
+		ON CONFLICT DO UPDATE SET ready = excluded.ready, saved = excluded.saved`, s.Name, s.Ready, s.Saved)
+}

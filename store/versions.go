@@ -1,0 +1,136 @@
+package store
+
+import "cmp"
+
+// storedBody is an ending's link to its body.
+type storedBody struct {
+	id   int64
+	kept bool
+	// changed is nil the first time that a request succeeds.
+	changed *bool
+}
+
+// versions compares one transaction's bodies with those stored, and stores the new.
+type versions struct {
+	tx    *Tx
+	known map[int64]*Version
+	rows  []any
+	// replaced holds versions that are no longer a request's latest.
+	replaced []int64
+}
+
+// currentVersions reads again what the leases knew, since another job may have
+// fetched the same page meanwhile, or someone deleted it.
+func (tx *Tx) currentVersions(reports []*Report) *versions {
+	v := &versions{tx: tx}
+	var ids []int64
+	for _, report := range reports {
+		if report.Ending == nil || report.Ending.Body == nil {
+			continue
+		}
+		if id, found := tx.lookups.inMemory(report.Lease.request.key); found {
+			ids = append(ids, id)
+		}
+		if previous := report.Lease.Previous; previous != nil {
+			ids = append(ids, previous.id)
+		}
+	}
+	v.known = tx.readVersions(ids)
+	return v
+}
+
+// canStore is false for a 304 whose body has gone; that job must fetch again.
+func (v *versions) canStore(report *Report) bool {
+	body := report.Ending.Body
+	if body == nil || !body.NotModified {
+		return true
+	}
+	previous := v.known[report.Lease.Previous.id]
+	return previous != nil && (previous.Kept || !body.Keep)
+}
+
+func (v *versions) latest(lease *Lease) *Version {
+	id, found := v.tx.lookups.inMemory(lease.request.key)
+	if !found && lease.Previous != nil {
+		id = lease.Previous.id
+	}
+	if version := v.known[id]; version != nil && version.check == lease.request.check {
+		return version
+	}
+	return nil
+}
+
+func (v *versions) store(report *Report) storedBody {
+	lease, ending, body := report.Lease, report.Ending, report.Ending.Body
+	switch {
+	case body == nil, ending.State != Done && !body.Keep:
+		return storedBody{}
+	case ending.State != Done:
+		return storedBody{id: v.insert(ending, nil), kept: true}
+	case body.NotModified:
+		previous := v.known[lease.Previous.id]
+		v.revalidate(previous, cmp.Or(body.ETag, previous.ETag), cmp.Or(body.LastModified, previous.LastModified))
+		return storedBody{id: previous.id, kept: body.Keep, changed: new(false)}
+	}
+	stored := storedBody{kept: body.Keep}
+	if latest := v.latest(lease); latest != nil {
+		stored.changed = new(latest.hash != body.hash)
+		if !*stored.changed && (latest.Kept || !body.Keep) && latest.ContentType == ending.ContentType {
+			v.revalidate(latest, body.ETag, body.LastModified)
+			stored.id = latest.id
+			return stored
+		}
+		v.replaced = append(v.replaced, latest.id)
+	}
+	stored.id = v.insert(ending, lease.request.check)
+	v.tx.lookups.put(lease.request.key, stored.id)
+	v.known[stored.id] = &Version{
+		ETag: body.ETag, LastModified: body.LastModified, ContentType: ending.ContentType, Kept: body.Keep,
+		id: stored.id, check: lease.request.check, hash: body.hash,
+	}
+	return stored
+}
+
+func (v *versions) revalidate(version *Version, etag, lastModified string) {
+	if version.ETag != etag || version.LastModified != lastModified {
+		v.save() // the row may be of this transaction
+		version.ETag, version.LastModified = etag, lastModified
+		v.tx.exec(`UPDATE bodies SET etag = ?, last_modified = ? WHERE id = ?`, orNull(etag), orNull(lastModified), version.id)
+	}
+}
+
+var insertBodies = &bulkStatement{11, `INSERT INTO bodies (id, request_check, hash, etag, last_modified, content_type,
+	size, is_text, text_size, data, text_data) VALUES ...`}
+
+// insert queues a row of bodies; check is nil for a failure's body.
+func (v *versions) insert(ending *Ending, check any) int64 {
+	id, body := v.tx.nextID("bodies"), ending.Body
+	var data, text, textSize any
+	if body.Keep {
+		data = body.data.Data
+	}
+	if body.text.Data != nil {
+		text, textSize = body.text.Data, body.text.Size
+	}
+	v.rows = append(v.rows, id, check, body.hash[:], orNull(body.ETag), orNull(body.LastModified), orNull(ending.ContentType),
+		int64(body.data.Size), body.isText, textSize, data, text)
+	// SQLite copies a statement's values, so large ones go a few at a time.
+	if body.Size() > 128<<10 {
+		v.save()
+	}
+	return id
+}
+
+func (v *versions) save() {
+	v.tx.bulk(insertBodies, v.rows)
+	v.rows = v.rows[:0]
+}
+
+// dropReplaced deletes the replaced versions that no result shows: those of jobs
+// that were queued again.
+func (v *versions) dropReplaced() {
+	if len(v.replaced) > 0 {
+		v.tx.exec(`DELETE FROM bodies WHERE id IN (SELECT value FROM json_each(?))
+			AND NOT EXISTS (SELECT 1 FROM endings WHERE body_id = bodies.id)`, idList(v.replaced))
+	}
+}

@@ -1,0 +1,201 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/gofrs/flock"
+	lru "github.com/hashicorp/golang-lru/v2"
+	"github.com/jmoiron/sqlx"
+)
+
+// Writer is the daemon's hold on a database. Write, Changed and Check belong to
+// one goroutine; the methods of DB may be called from any.
+type Writer struct {
+	*DB
+	lock  *flock.Flock
+	files []liveFile
+
+	pool *sqlx.DB
+	conn *connection
+	// feed only ever reads, so it never locks a feeder out.
+	feed *connection
+
+	leases map[int64]*Lease
+	// memory is nil before the first transaction and after a failed one.
+	memory *memory
+}
+
+// memory is what the Writer knows between transactions without asking. All of
+// it can be read back from the files.
+type memory struct {
+	mainVersion, inboxVersion int64
+	intake                    intake
+	laneIDs                   *lru.Cache[laneKey, int64]
+	lookups                   lookups
+	// unadmitted is whether some job may be waiting for admission.
+	unadmitted bool
+	// lifted holds keys that jobs may wait for although their hold is gone.
+	lifted map[string]bool
+}
+
+// A short wait for the lock keeps the daemon responsive while someone holds it.
+const writerTimeoutMS = "250"
+
+// OpenWriter locks the database at path for this process, creating or migrating
+// its files. It returns ErrLocked if a daemon already runs on it.
+func OpenWriter(path string) (*Writer, error) {
+	lock, err := lockAndPrepare(path)
+	if err != nil {
+		return nil, err
+	}
+	w := &Writer{lock: lock, leases: map[int64]*Lease{}}
+	if err := w.connect(path); err != nil {
+		return nil, errors.Join(err, w.Close())
+	}
+	return w, nil
+}
+
+func (w *Writer) connect(path string) (err error) {
+	if w.DB, err = open(path, "ro"); err != nil {
+		return err
+	}
+	w.pool, err = connect(path, "rw", "busy_timeout("+writerTimeoutMS+")", "temp_store(MEMORY)", "cache_size(-16384)")
+	if err != nil {
+		return err
+	}
+	if w.conn, err = newConnection(w.pool, path); err != nil {
+		return err
+	}
+	if w.feed, err = newConnection(w.inbox, InboxPath(path)); err != nil {
+		return err
+	}
+	w.conn.dataVersion() // a first read opens the logs
+	w.feed.dataVersion()
+	w.files, err = noteFiles(path)
+	return err
+}
+
+// Close releases the files and the lock.
+func (w *Writer) Close() error {
+	errs := []error{w.feed.close(), w.conn.close()}
+	if w.pool != nil {
+		errs = append(errs, w.pool.Close())
+	}
+	if w.DB != nil {
+		errs = append(errs, w.DB.Close())
+	}
+	return errors.Join(append(errs, w.lock.Close())...)
+}
+
+// Changed reports whether someone else has written either file since the last
+// transaction. It only reads.
+func (w *Writer) Changed() (bool, error) {
+	if w.memory == nil {
+		return true, nil
+	}
+	main, inbox := w.conn.dataVersion(), w.feed.dataVersion()
+	err := errors.Join(w.conn.takeError(), w.feed.takeError())
+	return main != w.memory.mainVersion || inbox != w.memory.inboxVersion, err
+}
+
+// Tx is one transaction of the daemon's. Its methods return no errors: after
+// the first failure they do nothing, and Write reports it.
+type Tx struct {
+	*connection
+	*memory
+	w     *Writer
+	now   Time
+	admit AdmitFunc
+
+	// Outside is whether someone else may have written the main file since the
+	// last transaction.
+	Outside bool
+	// More is whether work was left for the next transaction, to keep this one short.
+	More bool
+	// Events holds what was logged in this transaction.
+	Events []Event
+
+	marked   bool
+	counts   map[countKey]int
+	heads    map[int64]position
+	nextIDs  map[string]int64
+	onCommit []func()
+}
+
+// Write runs work in one durable transaction, passing new jobs through admit.
+// If it fails nothing was stored, and the same work can be tried again. A
+// transaction that changes nothing writes nothing.
+func (w *Writer) Write(now time.Time, admit AdmitFunc, work func(*Tx)) error {
+	w.conn.exec("BEGIN IMMEDIATE")
+	if err := w.conn.takeError(); err != nil {
+		return err
+	}
+	tx := &Tx{
+		connection: w.conn, w: w, now: At(now), admit: admit,
+		counts: map[countKey]int{}, heads: map[int64]position{}, nextIDs: map[string]int64{},
+	}
+	tx.begin()
+	work(tx)
+	tx.finish()
+	if err := tx.takeError(); err != nil {
+		w.memory = nil
+		// SQLite may have rolled back already.
+		_, _ = w.conn.conn.ExecContext(context.Background(), "ROLLBACK")
+		return err
+	}
+	for _, apply := range tx.onCommit {
+		apply()
+	}
+	return nil
+}
+
+func (tx *Tx) begin() {
+	version := tx.dataVersion()
+	if tx.memory = tx.w.memory; tx.memory == nil {
+		laneIDs, _ := lru.New[laneKey, int64](1 << 16) // fails only for a bad size
+		tx.memory = &memory{mainVersion: -1, inboxVersion: -1, laneIDs: laneIDs, lifted: map[string]bool{}}
+		tx.w.memory = tx.memory
+		tx.loadLookups()
+		tx.row(selectCursor, nil, &tx.intake.Row, &tx.intake.Token, &tx.intake.CheckThrough)
+	}
+	if tx.Outside = version != tx.mainVersion; tx.Outside {
+		tx.mainVersion = version
+		tx.unadmitted = true
+		tx.laneIDs.Purge()
+		tx.checkLeases()
+		tx.findLiftedHolds()
+	}
+}
+
+func (tx *Tx) finish() {
+	tx.saveHeads()
+	tx.saveCounts()
+	tx.saveLookups()
+	if tx.marked {
+		tx.exec("DELETE FROM daemon_writing")
+	}
+	tx.exec("COMMIT")
+}
+
+// mark turns off the triggers on jobs for this transaction. Call it before
+// writing that table.
+func (tx *Tx) mark() {
+	if !tx.marked {
+		tx.marked = true
+		tx.exec("INSERT INTO daemon_writing VALUES (1)")
+	}
+}
+
+// nextID reserves an id of an AUTOINCREMENT table, so that rows can refer to
+// each other before they are inserted in bulk.
+func (tx *Tx) nextID(table string) int64 {
+	last, known := tx.nextIDs[table]
+	if !known {
+		tx.row(`SELECT max(ifnull((SELECT seq FROM sqlite_sequence WHERE name = ?), 0),
+			ifnull((SELECT max(rowid) FROM `+table+`), 0))`, []any{table}, &last)
+	}
+	tx.nextIDs[table] = last + 1
+	return last + 1
+}
