@@ -56,7 +56,7 @@ func (tx *Tx) Lease(endpoint string, demand Demand) (leases []*Lease) {
 		}
 	}
 	tx.findPrevious(leases)
-	tx.onCommit = append(tx.onCommit, func() {
+	tx.OnCommit(func() {
 		for _, lease := range leases {
 			tx.w.leases[lease.ID] = lease
 		}

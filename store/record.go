@@ -55,7 +55,7 @@ func (tx *Tx) Record(reports []*Report) {
 	tx.endJobs(ends)
 	versions.dropReplaced()
 	tx.followLinks(ends)
-	tx.onCommit = append(tx.onCommit, func() {
+	tx.OnCommit(func() {
 		for _, report := range reports {
 			if lease := report.Lease; lease != nil && !lease.Void() {
 				delete(tx.w.leases, lease.ID)

@@ -199,3 +199,17 @@ func (tx *Tx) nextID(table string) int64 {
 	tx.nextIDs[table] = last + 1
 	return last + 1
 }
+
+// Failed reports whether the transaction has failed, so that what it read since
+// means nothing.
+func (tx *Tx) Failed() bool { return tx.err != nil }
+
+// Recheck makes the next transaction act as if someone else had written the main file.
+func (w *Writer) Recheck() {
+	if w.memory != nil {
+		w.memory.mainVersion = -1
+	}
+}
+
+// OnCommit has apply called once the transaction has committed.
+func (tx *Tx) OnCommit(apply func()) { tx.onCommit = append(tx.onCommit, apply) }

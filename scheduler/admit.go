@@ -1,0 +1,154 @@
+package scheduler
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+
+	"crawld/fetcher"
+	"crawld/fetcher/page"
+	"crawld/fetcher/weburl"
+	"crawld/store"
+)
+
+var noEndpointHold = store.Hold{
+	Key: "endpoint:unset",
+	Reason: "no endpoint is named, and with an API key a guess would spend credits or show your address: " +
+		"set default_endpoint in the config, or the jobs' endpoint",
+}
+
+// admit is the one step that every new or edited job passes.
+func (s *Scheduler) admit(job *store.Job) (*store.Hold, error) {
+	url, err := weburl.Settle(job.URL)
+	if err != nil {
+		return nil, err
+	}
+	job.URL, job.Host = url.Text, url.Host
+	if job.Sitemap && strings.EqualFold(strings.TrimSuffix(url.Text, "/"), url.Origin()) {
+		job.URL = robotsURL(url)
+	}
+	cfg := s.config.Load()
+	if strings.TrimSpace(job.Endpoint) == "" {
+		if cfg.DefaultEndpoint == "" && cfg.HasKey {
+			s.warnOnce("jobs are waiting: " + noEndpointHold.Reason)
+			job.Endpoint = ""
+			return &noEndpointHold, nil
+		}
+		job.Endpoint = string(cmp.Or(cfg.DefaultEndpoint, fetcher.Direct))
+	}
+	form, err := s.forms.read(job)
+	if err != nil {
+		return nil, err
+	}
+	job.Endpoint = string(form.ladder[0])
+	if !slices.Contains(form.ladder, fetcher.Endpoint(job.Pool)) {
+		job.Pool = job.Endpoint
+	}
+	if job.Pool != string(fetcher.Direct) && !cfg.HasKey {
+		s.warnOnce("FourA jobs are waiting for an API key: set FOURA_API_KEY or the systemd credential foura_api_key")
+	}
+	return nil, nil
+}
+
+func (s *Scheduler) warnOnce(message string) {
+	if !s.warned[message] {
+		if s.warned == nil {
+			s.warned = map[string]bool{}
+		}
+		s.warned[message] = true
+		s.log.Warn(message)
+	}
+}
+
+// form is all of a job but its URL, parsed. Jobs share it, so it never changes.
+type form struct {
+	// ladder is the job's endpoint, then those of its fallbacks that can take it.
+	ladder           []fetcher.Endpoint
+	request          fetcher.Request
+	extractor        *page.Extractor
+	include, exclude *regexp.Regexp
+}
+
+type formKey struct{ endpoint, fallback, method, headers, body, options, extract, include, exclude string }
+
+// forms remembers recent forms, since a batch's jobs mostly have the same one.
+type forms struct{ *lru.Cache[formKey, *form] }
+
+func newForms() forms { return forms{newCache[formKey, *form](256)} }
+
+func newCache[K comparable, V any](size int) *lru.Cache[K, V] {
+	cache, _ := lru.New[K, V](size) // fails only for a size below 1
+	return cache
+}
+
+func (f forms) read(job *store.Job) (*form, error) {
+	key := formKey{job.Endpoint, job.Fallback, job.Method, job.Headers, job.Body, job.Options, job.Extract, job.Include, job.Exclude}
+	if known, ok := f.Get(key); ok {
+		return known, nil
+	}
+	parsed, err := parseForm(key)
+	if err == nil && len(key.body) < 64<<10 {
+		f.Add(key, parsed)
+	}
+	return parsed, err
+}
+
+func parseForm(key formKey) (*form, error) {
+	var ladder []fetcher.Endpoint
+	for i, name := range strings.Split(key.endpoint+","+key.fallback, ",") {
+		if i > 0 && strings.TrimSpace(name) == "" {
+			continue
+		}
+		endpoint, err := fetcher.ParseEndpoint(name)
+		if err != nil {
+			return nil, err
+		}
+		if !slices.Contains(ladder, endpoint) {
+			ladder = append(ladder, endpoint)
+		}
+	}
+	spec := fetcher.Spec{Endpoint: ladder[0], Fallback: ladder[1:], Method: key.method, Headers: key.headers, Options: key.options}
+	if key.body != "" {
+		spec.Body = []byte(key.body)
+	}
+	request, err := fetcher.NewRequest(spec)
+	if err != nil {
+		return nil, err
+	}
+	f := &form{request: *request, ladder: ladder[:1:1]}
+	for _, endpoint := range ladder[1:] {
+		if request.Supports(endpoint) {
+			f.ladder = append(f.ladder, endpoint)
+		}
+	}
+	if key.extract != "" {
+		if f.extractor, err = page.NewExtractor(key.extract); err != nil {
+			return nil, err
+		}
+	}
+	if f.include, err = pattern("include", key.include); err != nil {
+		return nil, err
+	}
+	f.exclude, err = pattern("exclude", key.exclude)
+	return f, err
+}
+
+// pattern compiles a column's regular expression; nil if it is empty.
+func pattern(column, expr string) (compiled *regexp.Regexp, err error) {
+	if expr != "" {
+		if compiled, err = regexp.Compile(expr); err != nil {
+			err = fmt.Errorf("%s takes a regular expression: %w", column, err)
+		}
+	}
+	return compiled, err
+}
+
+// repeatable is whether sending the job twice does no harm.
+func repeatable(job *store.Job) bool {
+	request := fetcher.Request{Method: cmp.Or(strings.ToUpper(strings.TrimSpace(job.Method)), "GET")}
+	return request.Repeatable()
+}

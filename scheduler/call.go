@@ -1,0 +1,227 @@
+package scheduler
+
+import (
+	"context"
+	"time"
+
+	"crawld/fetcher"
+	"crawld/fetcher/weburl"
+	"crawld/scheduler/limit"
+	"crawld/store"
+)
+
+// call is a ticket that has started.
+type call struct {
+	*ticket
+	pool      *pool
+	startedAt time.Time
+	// forRobots means that the call fetches robots.txt in the job's place.
+	forRobots bool
+	// fills is whether it is its session's first, and tries whether it is its features' first.
+	fills, tries bool
+
+	// lane and slot are what the call occupies since hopAt; a redirect changes
+	// them, and slot is nil while it waits.
+	lane  *lane
+	slot  *limit.Call
+	hopAt time.Time
+}
+
+// arming is a call that waits for its lease to be marked.
+type arming struct {
+	lease *store.Lease
+	armed chan struct{}
+}
+
+// start takes a lane's first ticket, which every limit has just allowed.
+func (s *Scheduler) start(l *lane, now time.Time) {
+	t := l.take(now)
+	if t.hop != nil {
+		t.call.lane.gate.away--
+		s.occupy(t.call, l, now)
+		t.hop <- nil
+		return
+	}
+	c := &call{ticket: t, pool: l.pool, startedAt: now, forRobots: t.obeysRobots && t.rules == nil}
+	s.occupy(c, l, now)
+	s.noteCall(c.pool, +1, now)
+	c.pool.countStart(now, 1)
+	s.working++
+	s.solo.running = t.runsAlone()
+
+	var wait *arming
+	if c.forRobots {
+		l.gate.fetchingRobots = true
+	} else {
+		c.tries = c.pool.features.begin(t.features)
+		c.fills = s.beginFilling(t.session)
+		t.rung.begin()
+		if t.lease.Since.IsZero() {
+			wait = &arming{t.lease, make(chan struct{})}
+			s.outbox.arming = append(s.outbox.arming, wait)
+		}
+	}
+	s.workers.Go(func() { s.work(c, wait) })
+}
+
+func (s *Scheduler) occupy(c *call, l *lane, now time.Time) {
+	c.lane, c.hopAt = l, now
+	c.slot = s.governor.Start(l.pool.endpoint, l.host, now)
+	l.gate.running++
+	l.gate.lastStart = now
+}
+
+// vacate frees the call's slots, and returns when its job may go again if FourA refused it.
+func (s *Scheduler) vacate(c *call, r *fetcher.Result, now time.Time) (retryAt time.Time) {
+	if c.slot == nil {
+		return time.Time{}
+	}
+	retryAt = s.governor.Finish(c.slot, r, now)
+	c.slot = nil
+	g := c.lane.gate
+	g.running--
+	if g.observe(r, c.forRobots, c.hopAt, now) {
+		s.rest(c.lane, g.pausedUntil, now)
+		if g.failures == 1 || g.pausedUntil.Sub(now) >= time.Minute {
+			s.event(store.Event{At: now, Endpoint: string(c.endpoint), Kind: eventHostPaused,
+				Reason: c.lane.host + ": " + g.reason, Until: g.pausedUntil})
+		}
+	}
+	g.offerLanes()
+	return retryAt
+}
+
+// heldBodyBytes is the size from which a body keeps its share of the fetcher's
+// memory budget until it is stored.
+const heldBodyBytes = 256 << 10
+
+// work makes the call and reports it. The slots are free for the next call before
+// the slow work on the page begins.
+func (s *Scheduler) work(c *call, wait *arming) {
+	result, sent := s.send(c, wait)
+	var rules *robotsRules
+	if c.forRobots {
+		rules = s.readRobots(c.url, &result)
+	}
+
+	s.mu.Lock()
+	now := time.Now()
+	report := s.answered(c, &result, sent, rules, now)
+	s.backlog.calls++
+	s.dispatch(now)
+	s.mu.Unlock()
+
+	var yield harvest
+	if report != nil && report.Ending != nil {
+		yield = s.describe(c.ticket, &result, report)
+	}
+	large := len(result.Body) >= heldBodyBytes
+	if !large {
+		result.Release()
+	}
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if report != nil {
+		s.settleSession(c, &result, report, now)
+		s.countBarren(c, report, yield, now)
+		s.report(report)
+	}
+	if yield.note != "" {
+		s.event(store.Event{At: now, Endpoint: string(c.endpoint), Kind: eventCrawl, Reason: yield.note})
+	}
+	if large {
+		s.outbox.releases = append(s.outbox.releases, result.Release)
+	}
+	s.backlog.bytes += yield.bytes
+	s.outbox.answered.calls++
+	s.outbox.answered.bytes += yield.bytes
+	s.working--
+	signal(s.kicked)
+	if s.solo.running || s.solo.waiting != nil {
+		s.solo.running = s.solo.running && !c.runsAlone()
+		s.dispatch(time.Now())
+	}
+}
+
+// send makes the call, unless its job was cancelled while the lease was being marked.
+func (s *Scheduler) send(c *call, wait *arming) (result fetcher.Result, sent bool) {
+	if wait != nil {
+		select {
+		case <-wait.armed:
+		case <-s.calls.Done():
+		}
+		if c.lease.Void() || s.calls.Err() != nil {
+			return fetcher.Result{Outcome: fetcher.Blocked, Unsent: true}, false
+		}
+	}
+	request := &c.request
+	switch {
+	case c.forRobots:
+		request = request.ForRobots(robotsURL(c.url))
+	case c.endpoint == fetcher.Direct:
+		request.BeforeHop = func(ctx context.Context, next weburl.URL) error { return s.beforeHop(ctx, c, next) }
+	}
+	return s.fetcher.Fetch(s.calls, request), true
+}
+
+// answered frees what the call held and decides what becomes of its job. The report
+// is nil if there is nothing to store.
+func (s *Scheduler) answered(c *call, r *fetcher.Result, sent bool, rules *robotsRules, now time.Time) *store.Report {
+	retryAt := s.vacate(c, r, now)
+	s.noteCall(c.pool, -1, now)
+	switch {
+	case refusedByFourA(r):
+		c.pool.countStart(c.startedAt, -1)
+	case !serviceFault(r) && sent:
+		c.pool.answeredAt = latest(c.pool.answeredAt, c.startedAt)
+	}
+	if c.forRobots {
+		c.lane.gate.fetchingRobots = false
+		if rules != nil {
+			return s.robotsKnown(c, r, rules, now)
+		}
+	} else {
+		c.rung.end(r)
+		if c.tries {
+			c.pool.features.end(c.features, r)
+		}
+	}
+	if !sent {
+		return c.unchanged()
+	}
+
+	facts := circumstances{
+		now: now, retryAt: retryAt, answeredAt: c.pool.answeredAt, jitter: s.random.Float64(),
+		robotsOutage: c.forRobots && r.Status != 0 && c.lane.gate.failures < robotsPatience,
+	}
+	facts.hold, facts.newHold = s.holdAfter(c, r, now)
+	report := decide(c.ticket, r, facts)
+	report.Attempt = attemptOf(c, r, now)
+	return report
+}
+
+// maxRawAnswer is how much of an unreadable answer an attempt keeps.
+const maxRawAnswer = 64 << 10
+
+func attemptOf(c *call, r *fetcher.Result, now time.Time) *store.Attempt {
+	a := &store.Attempt{
+		Endpoint: string(c.endpoint), StartedAt: c.startedAt, Duration: now.Sub(c.startedAt),
+		Outcome: string(r.Outcome), Status: r.Status, Error: r.Error, Bytes: len(r.Body),
+		RequestID: r.RequestID, Credits: r.Credits, CreditsBilled: r.CreditsBilled, Rung: r.Rung, SubCalls: r.SubCalls,
+	}
+	if r.Raw {
+		a.RawAnswer = append([]byte{}, r.Body[:min(len(r.Body), maxRawAnswer)]...)
+	}
+	if refusal := r.Refusal; refusal != nil {
+		a.Refusal = &store.Refusal{
+			Source: string(refusal.Source), Reason: string(refusal.Reason), ResetsAt: refusal.ResetsAt,
+			Cooldown: refusal.Cooldown, Ceiling: refusal.Ceiling, InFlight: refusal.InFlight,
+			Service: refusal.Service, Detail: refusal.Detail,
+		}
+		if refusal.HasWait {
+			a.Refusal.RetryAfter = &refusal.Wait
+		}
+	}
+	return a
+}

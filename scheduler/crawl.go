@@ -1,0 +1,134 @@
+package scheduler
+
+import (
+	"cmp"
+	"fmt"
+	"net/url"
+	"strings"
+
+	"crawld/fetcher"
+	"crawld/fetcher/page"
+	"crawld/fetcher/sitemap"
+	"crawld/fetcher/weburl"
+	"crawld/store"
+)
+
+// How many pages a crawl may queue unless max_pages says otherwise. Links can be
+// endless; a sitemap is the site's own list.
+const (
+	defaultMaxLinked = 10_000
+	defaultMaxListed = 100_000
+)
+
+// The kinds of link, as bits.
+const (
+	linkAsset uint8 = 1 << iota
+	linkSitemap
+	// linkForeign leads to another host, which gets none of the job's headers.
+	linkForeign
+)
+
+// crawls is whether the job's page may lead to more jobs.
+func crawls(job *store.Job) bool { return job.Depth > 0 || job.Sitemap || job.Assets }
+
+func prepareSitemap(request *fetcher.Request) { request.MaxBody = sitemap.MaxBytes }
+
+// staysInScope is whether the job must not be redirected out of its site: it was
+// found by following links, and nobody asked for that other page.
+func (t *ticket) staysInScope() bool { return t.lease.ParentID != 0 && !t.lease.Sitemap }
+
+// inScope is whether a crawl that is at from may go to u.
+func (t *ticket) inScope(from, u weburl.URL) bool {
+	return (u.Site() == from.Site() || upgrades(from, u)) && !t.form.excludes(u)
+}
+
+// upgrades is whether u is from's site again on https, whatever its port.
+func upgrades(from, u weburl.URL) bool {
+	hostname := func(u weburl.URL) string { return (&url.URL{Host: u.Site()}).Hostname() }
+	return strings.HasPrefix(from.Origin(), "http:") && strings.HasPrefix(u.Origin(), "https:") && hostname(from) == hostname(u)
+}
+
+func (f *form) excludes(u weburl.URL) bool { return f.exclude != nil && f.exclude.MatchString(u.Text) }
+func (f *form) includes(u weburl.URL) bool { return f.include == nil || f.include.MatchString(u.Text) }
+
+// follow puts what a fetched page leads to into its ending, and returns what the
+// operator should know about that, if anything.
+func (t *ticket) follow(got content, r *fetcher.Result, end *store.Ending) (note string) {
+	job := t.lease.Job
+	asked, err := weburl.Resolve(job.URL, job.URL)
+	if err != nil {
+		asked = t.url
+	}
+	final := asked
+	if r.FinalURL != "" && r.FinalURL != job.URL {
+		if resolved, err := weburl.Resolve(job.URL, r.FinalURL); err == nil {
+			final = resolved
+		}
+	}
+	found := &store.Found{
+		Self:     []string{asked.Text, final.Text},
+		Child:    func(link store.Link) store.Input { return childOf(job.Input, link) },
+		MaxPages: cmp.Or(job.MaxPages, defaultMaxLinked),
+	}
+	add := func(u weburl.URL, kind uint8) {
+		if u.Site() != asked.Site() || strings.HasPrefix(asked.Text, "https:") && strings.HasPrefix(u.Text, "http:") {
+			kind |= linkForeign
+		}
+		found.Links = append(found.Links, store.Link{URL: u.Text, Kind: kind})
+	}
+	end.Found = found
+
+	if job.Sitemap {
+		found.MaxPages = cmp.Or(job.MaxPages, defaultMaxListed)
+		err := sitemap.Read(got.body, job.URL, func(entry sitemap.Entry) {
+			if entry.Sitemap {
+				add(entry.URL, linkSitemap)
+			} else if t.form.includes(entry.URL) && !t.form.excludes(entry.URL) {
+				add(entry.URL, 0)
+			}
+		})
+		if err != nil {
+			end.State, end.Outcome, end.Error = store.Failed, string(fetcher.ApplicationError), err.Error()
+		}
+		return ""
+	}
+	if !t.inScope(asked, final) {
+		if job.ParentID != 0 {
+			return ""
+		}
+		return fmt.Sprintf("job %d was redirected out of its site, so its links are not followed: start from %s instead",
+			job.ID, final.Redacted())
+	}
+	if job.Depth > 0 && got.isText && page.IsHTML(got.body, got.contentType) {
+		for _, u := range page.Links(got.text, final.Text, r.Header) {
+			if u.Site() == final.Site() && t.form.includes(u) && !t.form.excludes(u) {
+				add(u, 0)
+			}
+		}
+	}
+	if job.Assets && got.isText {
+		for _, u := range page.Assets(got.text, got.contentType, final.Text) {
+			if u.Site() == final.Site() && !t.form.excludes(u) {
+				add(u, linkAsset)
+			}
+		}
+	}
+	return ""
+}
+
+// childOf gives the job for a link on parent's page.
+func childOf(parent store.Input, link store.Link) store.Input {
+	child := parent
+	child.URL, child.Method, child.Body, child.DedupeKey, child.RunAt = link.URL, "", "", "", store.Time{}
+	child.Sitemap = link.Kind&linkSitemap != 0
+	switch {
+	case link.Kind&linkAsset != 0:
+		child.Depth, child.Extract = 0, ""
+	case !parent.Sitemap:
+		child.Depth--
+	}
+	if link.Kind&linkForeign != 0 {
+		child.Headers = ""
+	}
+	return child
+}

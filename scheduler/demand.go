@@ -1,0 +1,148 @@
+package scheduler
+
+import (
+	"strings"
+	"time"
+
+	"crawld/scheduler/limit"
+	"crawld/store"
+)
+
+// A pool wants at most maxWanted leases that can start, and holds at most
+// maxBuffered in all.
+const (
+	maxWanted   = 8192
+	maxBuffered = 4 * maxWanted
+)
+
+// lease fills the buffers of the pools that are running.
+func (s *Scheduler) lease(tx *store.Tx) (tickets []*ticket) {
+	for _, p := range s.pools {
+		now := time.Now()
+		d := s.demandOf(p, now)
+		if d == nil {
+			continue
+		}
+		leases := tx.Lease(string(p.endpoint), d)
+		for _, lease := range leases {
+			tickets = append(tickets, s.newTicket(tx, lease, p.endpoint, now))
+		}
+		s.mu.Lock()
+		p.starved = len(leases) > 0 && len(leases) >= d.Want(leases[len(leases)-1].Priority)
+		s.mu.Unlock()
+	}
+	return tickets
+}
+
+// mayLease is whether the pool can use leases: it runs, or its pause is over.
+func (s *Scheduler) mayLease(p *pool, status limit.Status, now time.Time) bool {
+	over := !status.ResumesAt.IsZero() && !status.ResumesAt.After(now)
+	return (status.State == limit.Running || over) && !p.pausedByUser && !s.lowDisk && !s.stopping
+}
+
+// demand is what one pool can use at one moment. Tickets of a lower priority do
+// not count against a job, so urgent work never waits behind a full buffer.
+type demand struct {
+	s      *Scheduler
+	pool   *pool
+	now    time.Time
+	target int
+	spare  int
+	// startable counts, by priority, the tickets whose hosts are not holding them back.
+	startable map[int64]int
+	rooms     map[roomKey]int
+	anyHolds  bool
+}
+
+type roomKey struct {
+	host     string
+	priority int64
+}
+
+func (s *Scheduler) demandOf(p *pool, now time.Time) *demand {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	status := s.governor.Status(p.endpoint, now)
+	if !s.mayLease(p, status, now) {
+		return nil
+	}
+	slots := max(status.Concurrency, status.InFlight, 2)
+	d := &demand{
+		s: s, pool: p, now: now,
+		target:    min(max(slots, int(p.taken.read(now))), maxWanted),
+		spare:     maxBuffered - p.buffered,
+		startable: map[int64]int{},
+		rooms:     map[roomKey]int{},
+		anyHolds:  len(s.holds.reasons) > 0,
+	}
+	for _, lanes := range [][]*lane{p.ready, p.features.stalled} {
+		for _, l := range lanes {
+			for _, t := range l.tickets {
+				d.startable[t.priority]++
+			}
+		}
+	}
+	return d
+}
+
+func (d *demand) Want(priority int64) int {
+	want := d.target
+	for level, tickets := range d.startable {
+		if level >= priority {
+			want -= tickets
+		}
+	}
+	return min(want, d.spare)
+}
+
+func (d *demand) Room(host string, priority int64) int {
+	key := roomKey{host, priority}
+	room, known := d.rooms[key]
+	if known {
+		return room
+	}
+	cfg := d.s.config.Load()
+	room = d.target
+	if limit := cfg.hostLimit(d.pool.endpoint, host); limit.Concurrency > 0 {
+		room = min(room, limit.Concurrency)
+	}
+	d.s.mu.Lock()
+	if l := d.s.findLane(d.pool, host); l != nil {
+		if delay := l.delay(); delay > 0 {
+			room = min(room, 1+int(leadTime/delay))
+		}
+		if l.gate.failures > 0 {
+			room = 1
+		}
+		room = max(room, int(l.taken.read(d.now)))
+		for _, t := range l.tickets {
+			if t.priority >= priority {
+				room--
+			}
+		}
+	} else {
+		// A first few show how fast the host goes.
+		room = min(room, max(2, d.pool.saved.Concurrency))
+	}
+	d.s.mu.Unlock()
+	d.rooms[key] = room
+	return room
+}
+
+func (d *demand) Hold(job *store.Job) string {
+	if !d.anyHolds {
+		return ""
+	}
+	var features string
+	if form, err := d.s.forms.read(job); err == nil {
+		request := form.requestOn(d.pool.endpoint)
+		features = strings.Join(request.Features(), ",")
+	}
+	d.s.mu.Lock()
+	defer d.s.mu.Unlock()
+	return d.s.holds.on(job, d.pool.endpoint, features)
+}
+
+func (d *demand) Cautious(job *store.Job) bool {
+	return job.Progress.Interruptions >= cautiousAfter || job.Method != "" && !repeatable(job)
+}

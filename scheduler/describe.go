@@ -1,0 +1,107 @@
+package scheduler
+
+import (
+	"encoding/json"
+	"net/http"
+	"strings"
+	"time"
+
+	"crawld/fetcher"
+	"crawld/fetcher/page"
+	"crawld/store"
+)
+
+// harvest is what came of reading a page.
+type harvest struct {
+	// bytes is the memory that the report holds.
+	bytes int
+	// empty means that the job wanted fields and got none.
+	empty bool
+	// note is something that the operator should know about a crawl.
+	note string
+}
+
+// content is a page as its readers need it.
+type content struct {
+	body, text  []byte
+	isText      bool
+	contentType string
+}
+
+// describe completes the report of a job that has ended: its answer, its body
+// ready to store, its fields and its links. This is the slow part of a call, and
+// runs without the mutex.
+func (s *Scheduler) describe(t *ticket, r *fetcher.Result, report *store.Report) (yield harvest) {
+	end := report.Ending
+	end.Outcome, end.Status, end.FetchedAt = string(r.Outcome), r.Status, store.At(time.Now())
+	end.Headers, end.ContentType = headersJSON(r.Header), r.Header.Get("Content-Type")
+	if r.Status != 0 {
+		end.FinalURL = r.FinalURL
+	}
+	got := content{body: r.Body, contentType: end.ContentType}
+	switch {
+	case r.NotModified:
+		got.contentType = t.lease.Previous.ContentType
+		end.ContentType = got.contentType
+		if t.readsPage() {
+			var err error
+			if got.body, got.text, err = s.store.Content(t.lease.Previous); err != nil {
+				// Someone deleted it meanwhile, so the next call will ask for the whole page.
+				report.Ending, report.WakeAt = nil, time.Now().Add(firstBackoff)
+				return yield
+			}
+			got.isText = got.text != nil
+		}
+	case r.Body == nil && end.State != store.Done:
+		return yield
+	default:
+		got.text, got.isText = page.Text(r.Body, got.contentType, r.Decoded)
+	}
+
+	if end.State == store.Done {
+		if t.form.extractor != nil && !t.lease.Sitemap {
+			if yield.empty = true; got.isText {
+				end.Extracted, yield.empty = t.form.extractor.Extract(got.text)
+			}
+		}
+		if crawls(t.lease.Job) {
+			yield.note = t.follow(got, r, end)
+		}
+	}
+
+	keep := keeps(t.lease.Job, end.State)
+	if r.NotModified {
+		end.Body = &store.Body{Keep: keep, NotModified: true}
+	} else {
+		end.Body = store.NewBody(got.body, got.text, got.isText, keep)
+	}
+	end.Body.ETag, end.Body.LastModified = r.Header.Get("Etag"), r.Header.Get("Last-Modified")
+	yield.bytes = end.Body.Size() + len(end.Headers) + len(end.Extracted)
+	if end.Found != nil {
+		for _, link := range end.Found.Links {
+			yield.bytes += len(link.URL) + 32
+		}
+	}
+	return yield
+}
+
+// headersJSON gives an object of lower-case names. Repeated values are joined as
+// HTTP allows, and cookies, which it does not, by line breaks.
+func headersJSON(header http.Header) string {
+	if len(header) == 0 {
+		return ""
+	}
+	joined := make(map[string]string, len(header))
+	for name, values := range header {
+		separator := ", "
+		if name == "Set-Cookie" {
+			separator = "\n"
+		}
+		joined[strings.ToLower(name)] = strings.Join(values, separator)
+	}
+	var out strings.Builder
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(joined) // strings always encode
+	return strings.TrimSuffix(out.String(), "\n")
+}

@@ -1,0 +1,124 @@
+package scheduler
+
+import (
+	"bytes"
+	"net/http"
+	"time"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+
+	"crawld/fetcher"
+	"crawld/fetcher/robots"
+	"crawld/fetcher/weburl"
+	"crawld/store"
+)
+
+const (
+	robotsLife = 24 * time.Hour
+	// After robotsPatience failures running, a robots.txt that is down starts to use
+	// up the attempts of the jobs that wait for it, so that they end some day.
+	robotsPatience = 10
+)
+
+func robotsURL(u weburl.URL) string { return u.Origin() + "/robots.txt" }
+
+// robotsRules is a site's robots.txt as it was at one time.
+type robotsRules struct {
+	*robots.Rules
+	fetchedAt time.Time
+}
+
+// forbids says why u may not be fetched, or returns "".
+func (r *robotsRules) forbids(u weburl.URL) string {
+	if allowed, rule := r.Allows(u.Text); !allowed {
+		return "robots.txt forbids it: " + rule
+	}
+	return ""
+}
+
+// robotsCache holds the files of the sites in use, by origin. The database has the rest.
+type robotsCache struct {
+	*lru.Cache[string, *robotsRules]
+}
+
+func newRobotsCache() robotsCache { return robotsCache{newCache[string, *robotsRules](8192)} }
+
+func (c robotsCache) fresh(u weburl.URL, now time.Time) *robotsRules {
+	if rules, ok := c.Get(u.Origin()); ok && now.Sub(rules.fetchedAt) < robotsLife {
+		return rules
+	}
+	return nil
+}
+
+func (s *Scheduler) storedRobots(tx *store.Tx, u weburl.URL, now time.Time) *robotsRules {
+	if rules := s.robots.fresh(u, now); rules != nil {
+		return rules
+	}
+	file, found := tx.Robots(robotsURL(u))
+	if !found || now.Sub(file.FetchedAt.Time) >= robotsLife {
+		return nil
+	}
+	rules := &robotsRules{robots.Parse(file.Body, s.config.Load().UserAgent), file.FetchedAt.Time}
+	s.robots.Add(u.Origin(), rules)
+	return rules
+}
+
+// forbidden says why robots.txt keeps the job from running, or returns "". It
+// also does so while the file is unknown.
+func (s *Scheduler) forbidden(l *lane, t *ticket, now time.Time) string {
+	if !t.obeysRobots || t.allowed {
+		return ""
+	}
+	if t.rules == nil {
+		if t.rules = s.robots.fresh(t.url, now); t.rules == nil {
+			return ""
+		}
+	}
+	l.gate.crawlDelay = t.rules.CrawlDelay()
+	why := t.rules.forbids(t.url)
+	t.allowed = why == ""
+	return why
+}
+
+// readRobots returns the rules in an answer for robots.txt: none if the site has
+// no such file for us. If the answer settles nothing it returns nil, and turns r
+// into the result of a job that was not sent.
+func (s *Scheduler) readRobots(u weburl.URL, r *fetcher.Result) *robotsRules {
+	down := r.Status >= http.StatusInternalServerError || r.Status == http.StatusTooManyRequests
+	fromTarget := r.Outcome == fetcher.ApplicationFail || r.Outcome == fetcher.ApplicationError
+	switch {
+	case r.Outcome == fetcher.Success:
+		return &robotsRules{robots.Parse(r.Body, s.config.Load().UserAgent), time.Now()}
+	case fromTarget && !down && (r.Rejected || r.Status != 0 && !r.Transient):
+		r.Body = nil
+		return &robotsRules{nil, time.Now()}
+	}
+	if r.Status != 0 {
+		r.Error = robotsURL(u) + " is unavailable: " + r.Error
+	}
+	r.Unsent, r.Transient, r.Rejected, r.Damaged = true, r.Transient || down, false, false
+	if r.Header, r.FinalURL = nil, ""; !r.Raw {
+		r.Body = nil
+	}
+	return nil
+}
+
+func (s *Scheduler) saveRobots(u weburl.URL, r *fetcher.Result, rules *robotsRules) {
+	s.robots.Add(u.Origin(), rules)
+	file := store.RobotsFile{URL: robotsURL(u), FetchedAt: store.At(rules.fetchedAt), Status: r.Status, Body: bytes.Clone(r.Body)}
+	s.write(func(tx *store.Tx) { tx.SaveRobots(file) })
+}
+
+// robotsKnown puts the job back in line. A call through FourA costs credits, so it
+// is logged.
+func (s *Scheduler) robotsKnown(c *call, r *fetcher.Result, rules *robotsRules, now time.Time) *store.Report {
+	s.saveRobots(c.url, r, rules)
+	c.rules = rules
+	s.enqueue(c.ticket)
+	if c.endpoint == fetcher.Direct {
+		return nil
+	}
+	attempt := attemptOf(c, r, now)
+	attempt.RobotsURL, attempt.Batch = robotsURL(c.url), c.lease.Batch
+	return &store.Report{Attempt: attempt}
+}
