@@ -1,0 +1,227 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"time"
+)
+
+// growth times work at count and at ten times that, and prints their row.
+func growth(name string, size int, work func(size int) (cost, error)) error {
+	small, err := work(size)
+	var large cost
+	if err == nil {
+		large, err = work(10 * size)
+	}
+	if err != nil {
+		row(name, count(size), "failed", "", "", "", "", "")
+		return fmt.Errorf("%s: %w", name, err)
+	}
+	row(name, count(size), span(small.wall), span(large.wall), times(large.wall, small.wall), times(large.cpu, small.cpu),
+		count(float64(10*size)/large.wall.Seconds()), megabytes(small.peak)+" to "+megabytes(large.peak))
+	return nil
+}
+
+func (b *bench) features() error {
+	header("Feature", "Pages", "Time", "At ten times", "Growth", "Of CPU", "Pages/s at ten times", "Peak memory")
+	err := errors.Join(b.manyHosts(), b.fetchFeatures(), b.storedFeatures(), b.reports())
+	note("Growth above 10× is faster than the work. Reports are medians; every other row is one run.")
+	return err
+}
+
+func (b *bench) manyHosts() error {
+	server, err := b.startProbe(0)
+	if err != nil {
+		return err
+	}
+	defer server.Close()
+	over := func(hosts, pages int) (cost, error) {
+		origins := make([]string, hosts)
+		for n := range origins {
+			origins[n] = server.origin(n)
+		}
+		return b.crawl(crawl{workload: b.site.list(set1k, pages, origins...), columns: direct})
+	}
+	return errors.Join(
+		growth("1 KB pages on 10 hosts", b.sized(10_000), func(n int) (cost, error) { return over(10, n) }),
+		growth("1 KB pages, each on its own host", b.sized(10_000), func(n int) (cost, error) { return over(n, n) }),
+	)
+}
+
+// each requires that a query counts one row for each page.
+func each(pages int, query string) func(*instance) error {
+	return func(c *instance) error {
+		found, err := c.number(query)
+		if err == nil && found != pages {
+			err = fmt.Errorf("%s gives %d, not %d", query, found, pages)
+		}
+		return err
+	}
+}
+
+func (b *bench) fetchFeatures() error {
+	plain := func(n int) crawl { return crawl{workload: b.site.list(set16k, n, b.nginx.origin), columns: direct} }
+	pages := b.sized(2000)
+	return errors.Join(
+		growth("16 KB pages", pages, func(n int) (cost, error) { return b.crawl(plain(n)) }),
+		growth("The same over TLS and HTTP/2", pages, func(n int) (cost, error) {
+			return b.crawl(crawl{workload: b.site.list(set16k, n, b.nginx.tlsOrigin), columns: direct})
+		}),
+		growth("The same with robots.txt", pages, func(n int) (cost, error) {
+			job := plain(n)
+			job.settings.robots, job.inspect = true, each(1, "SELECT count(*) FROM robots")
+			return b.crawl(job)
+		}),
+		growth("The same with three fields extracted", pages, func(n int) (cost, error) {
+			job := plain(n)
+			job.columns = columns{"endpoint, extract", `'direct', '{"title": "title", "link": "p a.reference@href", "name": "dt .sig-name"}'`}
+			job.inspect = each(n, "SELECT count(*) FROM results WHERE extracted ->> 'title' LIKE 'Page %'")
+			return b.crawl(job)
+		}),
+		growth("2 MB pages", b.sized(20), func(n int) (cost, error) {
+			return b.crawl(crawl{workload: b.site.list(set2m, n, b.nginx.origin), columns: direct})
+		}),
+		growth("1 KB pages from a sitemap index", b.sized(5000), func(n int) (cost, error) {
+			work, err := b.site.sitemap(b.site.list(set1k, n, b.nginx.origin), b.nginx.origin)
+			if err != nil {
+				return cost{}, err
+			}
+			return b.crawl(crawl{workload: work, columns: columns{"endpoint, sitemap, max_pages", fmt.Sprint("'direct', 1, ", 2*n+10)}})
+		}),
+	)
+}
+
+// finished returns a drained database of size jobs and one of ten times that, by their sizes.
+func (b *bench) finished(size int, with settings, url string, jobs columns) (map[int]*instance, error) {
+	databases := map[int]*instance{}
+	for _, n := range []int{size, 10 * size} {
+		c, err := b.newInstance(with)
+		if err == nil {
+			err = c.queueSeries(n, url, jobs)
+		}
+		if err != nil {
+			return nil, err
+		}
+		daemon, err := start(c.cli("run", "--drain", "--allow-private"))
+		if err != nil {
+			return nil, err
+		}
+		const someJobsFailed = 4
+		if _, err := daemon.wait(); err != nil && daemon.cmd.ProcessState.ExitCode() != someJobsFailed {
+			return nil, err
+		}
+		if err := each(n, "SELECT count(*) FROM results")(c); err != nil {
+			return nil, err
+		}
+		databases[n] = c
+	}
+	return databases, nil
+}
+
+func (b *bench) storedFeatures() error {
+	size := b.sized(1000)
+	databases, err := b.finished(size, settings{}, set16k.urlSQL(b.nginx.origin), direct)
+	if err != nil {
+		return err
+	}
+	var failures []error
+	for _, command := range []struct {
+		line      string
+		leastEach int // bytes of output for each page
+	}{
+		{"export --format jsonl --out", 100},
+		{"export --format jsonl --text --out", set16k.size},
+		{"export --format csv --out", 100},
+		{"export --format warc --out", set16k.size},
+		{"export --format files --out", set16k.size},
+		{"backup", 1000},
+	} {
+		name := "`" + strings.TrimSuffix(command.line, " --out") + "`"
+		failures = append(failures, growth(name, size, func(n int) (cost, error) {
+			c := databases[n]
+			defer os.RemoveAll(c.path("out"))
+			used, err := measure(c.cli(strings.Fields(command.line + " out")...))
+			if err != nil {
+				return used, err
+			}
+			written, err := c.bytesUnder("out")
+			if err == nil && written < int64(n*command.leastEach) {
+				err = fmt.Errorf("wrote only %d bytes for %d pages", written, n)
+			}
+			return used, err
+		}))
+	}
+	return errors.Join(append(failures, growth("Retention of every body and attempt", size, func(n int) (cost, error) {
+		return databases[n].expireAll()
+	}))...)
+}
+
+// expireAll ages everything by a month, and times the daemon from its start until nothing is left.
+func (c *instance) expireAll() (cost, error) {
+	earlier := func(column string) string {
+		return fmt.Sprintf("%[1]s = strftime('%%Y-%%m-%%d %%H:%%M:%%f', %[1]s, '-30 days')", column)
+	}
+	err := errors.Join(
+		run(c.sqlite(mainDB, "UPDATE attempts SET "+earlier("started_at"), "UPDATE endings SET "+earlier("ended_at")+", "+earlier("fetched_at"))),
+		c.configure(settings{foura: "[retention]\nbodies_days = 1\nattempts_days = 1"}))
+	if err != nil {
+		return cost{}, err
+	}
+	return c.withDaemon(func(daemon *process) error {
+		return daemon.until("retention's end", c.holds("NOT EXISTS (SELECT 1 FROM attempts) AND NOT EXISTS (SELECT 1 FROM stored_pages)"))
+	})
+}
+
+// A report is a heading, or the SQL block that follows one.
+var headingOrSQL = regexp.MustCompile("(?ms)^#+ ([^\n]+)|^```sql\n(.*?)^```")
+
+// reports times each documented query on calls through two endpoints, ten batches and twenty hosts.
+func (b *bench) reports() error {
+	page, err := os.ReadFile(filepath.Join(repository, "docs", "reports.md"))
+	if err != nil {
+		return err
+	}
+	gateway, err := b.startSandbox(append([]string{"--page-size=1024"}, unlimited...)...)
+	if err != nil {
+		return err
+	}
+	defer gateway.kill()
+	size := b.sized(5000)
+	databases, err := b.finished(size,
+		settings{gateway: gateway.origin, foura: "[foura.single]\nconcurrency = 32\n[foura.proxy]\nconcurrency = 32"},
+		`'https://shop' || (value % 20) || '.example/' || iif(value % 50 = 7, 'status/404?', 'product/') || value`,
+		columns{"endpoint, batch", "iif(value % 3, 'single', 'proxy'), 'batch-' || (value % 10)"})
+	if err != nil {
+		return err
+	}
+	var heading string
+	var outcomes []error
+	for _, match := range headingOrSQL.FindAllStringSubmatch(string(page), -1) {
+		if match[1] != "" {
+			heading = match[1]
+			continue
+		}
+		outcomes = append(outcomes, growth("Report: "+heading, size, func(n int) (cost, error) {
+			return b.repeat(func() (cost, error) {
+				shell := databases[n].sqlite(mainDB)
+				shell.Stdin = strings.NewReader(match[2])
+				return measure(shell)
+			})
+		}))
+	}
+	if len(outcomes) == 0 {
+		return errors.New("docs/reports.md has no sql blocks")
+	}
+	return errors.Join(outcomes...)
+}
+
+// timed is the cost of work done in this process, as far as it can be told apart: its time.
+func timed(work func() error) (cost, error) {
+	begun := time.Now()
+	err := work()
+	return cost{wall: time.Since(begun)}, err
+}

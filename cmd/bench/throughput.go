@@ -1,0 +1,101 @@
+package main
+
+import (
+	"fmt"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+)
+
+func (b *bench) pages16k() error { return b.raceAll(set16k, 30_000) }
+
+func (b *bench) pages1k() error { return b.raceAll(set1k, 60_000) }
+
+// raceAll gives the durable peers only the first of the URLs, since they need a commit for each.
+func (b *bench) raceAll(set pageSet, pages int) error {
+	all := b.site.list(set, b.sized(pages), b.nginx.origin)
+	few := b.site.list(set, b.sized(5000), b.nginx.origin)
+	return b.race(
+		b.crawldContender("crawld", crawl{workload: all, columns: direct}),
+		b.peerContender("River", "river", few),
+		b.peerContender("goqite", "goqite", few),
+		b.peerContender("Colly, not durable", "colly", all),
+		b.peerContender("net/http, storing nothing", "bare", all),
+	)
+}
+
+func (b *bench) gateway() error {
+	gateway, err := b.startSandbox(unlimited...)
+	if err != nil {
+		return err
+	}
+	defer gateway.kill()
+
+	// The sandbox generates its pages, so ask it what each must hold.
+	pages := make([][]byte, b.sized(20_000))
+	var group errgroup.Group
+	group.SetLimit(16)
+	for n := range pages {
+		group.Go(func() (err error) {
+			var wait time.Duration
+			if pages[n], wait, err = gateway.call(b.ctx, productURL(n)); wait > 0 {
+				return fmt.Errorf("a sandbox without ceilings refused %s", productURL(n))
+			}
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	through := crawl{
+		settings: settings{gateway: gateway.origin, foura: "[foura.single]\nconcurrency = 64"},
+		columns:  single,
+	}
+	for n, page := range pages {
+		through.add(productURL(n), page)
+	}
+	return b.race(
+		b.crawldContender("crawld, single", through),
+		b.crawldContender("crawld, direct", crawl{workload: b.site.list(set16k, len(pages), b.nginx.origin), columns: direct}),
+	)
+}
+
+func (b *bench) links() error {
+	work, err := b.site.linked(b.sized(20_000), b.nginx.origin)
+	if err != nil {
+		return err
+	}
+	// A page may first be found by a long way round, so the depth must not be what ends the crawl.
+	follow := columns{"endpoint, depth, max_pages", fmt.Sprintf("'direct', %d, %d", len(work.want), 2*len(work.want))}
+	return b.race(
+		b.crawldContender("crawld", crawl{workload: work, columns: follow}),
+		b.peerContender("Colly, not durable", "colly-links", work),
+	)
+}
+
+func (b *bench) disk() error {
+	var whole workload
+	var wholeBytes int
+	err := walkHTML(b.html, func(name string, page []byte) error {
+		whole.add(b.nginx.origin+"/docs/"+name, page)
+		wholeBytes += len(page)
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	header("HTML", "Pages", "Fetched", "On disk", "Share")
+	weigh := func(name string, work workload, raw int) error {
+		_, err := b.crawl(crawl{workload: work, columns: direct, inspect: func(c *instance) error {
+			stored, err := c.bytesUnder("crawl*.db*")
+			row(name, count(len(work.urls)), megabytes(int64(raw)), megabytes(stored), percent(float64(stored), float64(raw)))
+			return err
+		}})
+		return err
+	}
+	if err := weigh("The documentation's own pages", whole, wholeBytes); err != nil {
+		return err
+	}
+	pages := b.sized(10_000)
+	return weigh("16 KB pieces of them", b.site.list(set16k, pages, b.nginx.origin), pages*set16k.size)
+}
