@@ -30,7 +30,7 @@ func servePage(b *testing.B, page []byte, coding string) string {
 		if coding != "" {
 			w.Header().Set("Content-Encoding", coding)
 		}
-		w.Write(page)
+		_, _ = w.Write(page)
 	})
 }
 

@@ -33,7 +33,7 @@ func compress(coding, page string) string {
 	case "zstd":
 		w, _ = zstd.NewWriter(&packed, zstd.WithEncoderLevel(zstd.SpeedFastest))
 	}
-	io.WriteString(w, page)
+	_, _ = io.WriteString(w, page)
 	w.Close()
 	return packed.String()
 }

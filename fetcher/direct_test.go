@@ -59,7 +59,7 @@ func TestDirectAnswers(t *testing.T) {
 }
 
 func TestTargetIsSentByteForByte(t *testing.T) {
-	site := serve(t, func(w http.ResponseWriter, r *http.Request) { io.WriteString(w, r.RequestURI) })
+	site := serve(t, func(w http.ResponseWriter, r *http.Request) { _, _ = io.WriteString(w, r.RequestURI) })
 	for _, target := range []string{"/?b=2&a=1&k=%252fx", "/a|b/%2F?x=a,b"} {
 		equal(t, "target", string(fetch(t, directClient(t), get(t, site+target+"#f")).Body), target)
 	}
@@ -72,7 +72,7 @@ func TestBrokenServers(t *testing.T) {
 	endless := func(chunk string, pause time.Duration) http.HandlerFunc {
 		return func(w http.ResponseWriter, r *http.Request) {
 			for ; r.Context().Err() == nil; time.Sleep(pause) {
-				io.WriteString(w, chunk)
+				_, _ = io.WriteString(w, chunk)
 				http.NewResponseController(w).Flush()
 			}
 		}
@@ -127,7 +127,7 @@ func serveTLS(t *testing.T, handler http.HandlerFunc) (url string, trusting *Cli
 }
 
 func TestTLS(t *testing.T) {
-	site, trusting := serveTLS(t, func(w http.ResponseWriter, r *http.Request) { io.WriteString(w, r.Proto) })
+	site, trusting := serveTLS(t, func(w http.ResponseWriter, r *http.Request) { _, _ = io.WriteString(w, r.Proto) })
 	equal(t, "protocol", string(fetch(t, trusting, get(t, site)).Body), "HTTP/2.0")
 	equal(t, "protocol of a POST", string(fetch(t, trusting, request(t, Spec{URL: site, Endpoint: Direct, Method: "POST"})).Body), "HTTP/1.1")
 	expect(t, fetch(t, directClient(t), get(t, site)), ApplicationFail, "Unsent Unreachable", "certificate")

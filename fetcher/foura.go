@@ -174,18 +174,18 @@ func (c *call) understands(got *answer) bool {
 // judgeStatus settles an answer that is neither a refusal nor a fetch's result.
 func (c *call) judgeStatus(status int, said string, got *answer) {
 	result := &c.result
-	switch {
-	case status/100 == 4:
+	switch status / 100 {
+	case 4:
 		c.fail(ClientError, said)
 		result.Unsent = true
 		result.Transient = status == http.StatusRequestTimeout
 		result.KeyRejected = status == http.StatusUnauthorized || status == http.StatusForbidden && aboutKey.MatchString(got.failure)
 		result.SessionStale = !result.KeyRejected && c.request.sessionExit() != "" && aboutExit.MatchString(got.failure)
 		return
-	case status/100 == 3:
+	case 3:
 		said = fmt.Sprintf("FourA answered %d, a redirect, which the API key does not follow: check base_url and the auto path", status)
 		result.Unsent = true
-	case status/100 == 2:
+	case 2:
 		said += ", which does not say how the fetch went"
 		result.CreditsBilled = result.Credits
 	}

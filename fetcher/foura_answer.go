@@ -45,8 +45,9 @@ type answerHop struct {
 
 // attemptReport says how a proxy call's tries failed.
 type attemptReport struct {
-	total, noResponse, defense, rejected int
-	summary                              string
+	total, noResponse, defense      int
+	contentRejected, statusRejected int
+	summary                         string
 }
 
 const maxAnswerHops = 64
@@ -56,13 +57,17 @@ func newAnswer() *answer { return &answer{waits: [2]float64{math.NaN(), math.NaN
 // parseAnswer reads an answer, and appends its page to room. wantBuffer tells
 // FourA's Buffer object from a page that is itself such JSON.
 func parseAnswer(data, room []byte, wantBuffer bool) (*answer, error) {
+	var lifted []byte
+	if wantBuffer {
+		data, lifted = liftBuffer(data)
+	}
 	d := jx.GetDecoder()
 	defer jx.PutDecoder(d)
 	d.ResetBytes(data)
 	a := newAnswer()
 	err := d.ObjBytes(func(d *jx.Decoder, name []byte) error {
 		if string(name) == "data" || string(name) == "body" {
-			return a.readPage(d, room, wantBuffer)
+			return a.readPage(d, room, wantBuffer, lifted)
 		}
 		return a.readField(d, name)
 	})
@@ -101,7 +106,7 @@ func (a *answer) readField(d *jx.Decoder, name []byte) error {
 	return a.readRefusal(d, name)
 }
 
-func (a *answer) readPage(d *jx.Decoder, room []byte, wantBuffer bool) (err error) {
+func (a *answer) readPage(d *jx.Decoder, room []byte, wantBuffer bool, lifted []byte) (err error) {
 	kind := d.Next()
 	if kind == jx.Null || len(a.page) > 0 {
 		return d.Skip()
@@ -113,32 +118,9 @@ func (a *answer) readPage(d *jx.Decoder, room []byte, wantBuffer bool) (err erro
 	case a.pageIsText:
 		a.page, err = d.RawAppend(room)
 	default:
-		a.page, err = appendBuffer(room, d)
+		a.page, err = appendBuffer(room, d, lifted)
 	}
 	return err
-}
-
-// appendBuffer reads {"type":"Buffer","data":[104,105]}.
-func appendBuffer(page []byte, d *jx.Decoder) ([]byte, error) {
-	found := false
-	err := d.ObjBytes(func(d *jx.Decoder, name []byte) error {
-		if string(name) != "data" {
-			return d.Skip()
-		}
-		found = true
-		return d.Arr(func(d *jx.Decoder) error {
-			octet, err := d.UInt16()
-			if err == nil && octet > math.MaxUint8 {
-				err = errors.New("a Buffer holds a number past 255")
-			}
-			page = append(page, byte(octet))
-			return err
-		})
-	})
-	if err == nil && !found {
-		err = errors.New("the page is not the Buffer that was asked for")
-	}
-	return page, err
 }
 
 // readFailure keeps an error that is an object or a list as its JSON, so that it cannot pass for none.
@@ -226,11 +208,10 @@ func (r *attemptReport) readField(d *jx.Decoder, name []byte) error {
 		return readInt(d, &r.noResponse)
 	case "defense":
 		return readInt(d, &r.defense)
-	case "contentRejected", "statusRejected":
-		var count int
-		err := readInt(d, &count)
-		r.rejected += count
-		return err
+	case "contentRejected":
+		return readInt(d, &r.contentRejected)
+	case "statusRejected":
+		return readInt(d, &r.statusRejected)
 	case "summary":
 		return readString(d, &r.summary)
 	}

@@ -93,8 +93,10 @@ func (c *call) violation(got *answer) string {
 // judgeFailure settles an answer that has an error in it.
 func (c *call) judgeFailure(got *answer) {
 	result, cause := &c.result, got.failure
+	// A host's name, such as profile.example, says nothing about the cause.
+	words := strings.ReplaceAll(cause, c.target.Hostname(), "")
 	if result.Status != 0 {
-		broken := aboutTransfer.MatchString(cause) && !aboutRule.MatchString(cause)
+		broken := aboutTransfer.MatchString(words) && !aboutRule.MatchString(words)
 		cause = statusText(result.Status) + ": " + cause
 		if !broken && (got.unsolved || c.request.hasChecks()) {
 			c.reject(cause)
@@ -111,7 +113,7 @@ func (c *call) judgeFailure(got *answer) {
 	c.fail(ApplicationFail, cause)
 	report := got.report
 	switch {
-	case c.request.sessionExit() != "" && aboutExit.MatchString(cause) && aboutStaleness.MatchString(cause):
+	case c.request.sessionExit() != "" && aboutExit.MatchString(words) && aboutStaleness.MatchString(words):
 		result.Outcome, result.SessionStale, result.Unsent = ClientError, true, true
 	case got.code == "no_eligible_proxy":
 		result.Transient, result.Unsent = true, true
@@ -119,16 +121,16 @@ func (c *call) judgeFailure(got *answer) {
 		if report.summary != "" {
 			result.Error += ": " + report.summary
 		}
-		result.Rejected = report.defense+report.rejected > 0
-		result.Transient = report.rejected < report.total
+		result.Rejected = report.defense > 0 || report.contentRejected > 0 || report.statusRejected > 0
+		result.Transient = report.contentRejected < report.total // a rejected status may have been a 429 or 5xx
 		result.Unreachable = report.noResponse >= report.total
 	case got.rung == "fail" || c.request.Endpoint == Proxy:
 		// Every step or try failed, and FourA does not say how.
 		result.Transient, result.Rejected = true, true
-	case aboutProfile.MatchString(cause):
+	case aboutProfile.MatchString(words):
 		result.Outcome, result.Unsent = ClientError, true
 	default:
-		result.Transient, result.Unreachable = !aboutLasting.MatchString(cause), true
+		result.Transient, result.Unreachable = !aboutLasting.MatchString(words), true
 	}
 }
 

@@ -38,6 +38,7 @@ func TestAnswersInsideHTTP200(t *testing.T) {
 		"parsed JSON":          {endpoint: Auto, answer: `{"data": {"status":404, "n":1.10},"status":200,"meta":{"solved":false}}`, outcome: Success, status: 200, page: `{"status":404, "n":1.10}`, billed: 4},
 		"a page like a Buffer": {answer: `{"status":200,"data":{"type":"Buffer","data":[1]}}`, outcome: Success, status: 200, page: `{"type":"Buffer","data":[1]}`, billed: 4},
 		"Buffer":               {options: `{"returnBuffer":true}`, answer: `{"status":200,"data":{"type":"Buffer","data":[0, 255,104]}}`, outcome: Success, status: 200, page: "\x00\xffh", billed: 4},
+		"Buffer, reordered":    {options: `{"returnBuffer":true}`, answer: `{"status":200,"data": {"data": [ 1 ,2 ], "type":"Buffer"}}`, outcome: Success, status: 200, page: "\x01\x02", billed: 4},
 		"accepted 404":         {options: `{"validate":{"status":{"accept":[404]}}}`, answer: `{"status":404,"data":"x"}`, outcome: Success, status: 404, page: "x", billed: 4},
 		"201":                  {answer: `{"status":201,"data":"x"}`, outcome: ApplicationFail, status: 201, page: "x"},
 		"204":                  {answer: `{"status":204,"data":""}`, outcome: ApplicationFail, status: 204},
@@ -56,6 +57,7 @@ func TestAnswersInsideHTTP200(t *testing.T) {
 		"unnoticed challenge":  {endpoint: Auto, answer: `{"status":200,"data":"` + cloudflare + `"}`, outcome: ApplicationError, flags: "Rejected", cause: "Cloudflare", status: 200, page: cloudflare, billed: 4},
 		"out of tries":         {endpoint: Proxy, answer: `{"error":"maxTry","attemptReport":{"total":5,"defense":3,"noResponse":2,"summary":"3 blocked"}}`, outcome: ApplicationFail, flags: "Transient Rejected", cause: "3 blocked"},
 		"own rule too strict":  {endpoint: Proxy, answer: `{"error":"maxTry","attemptReport":{"total":5,"contentRejected":5}}`, outcome: ApplicationFail, flags: "Rejected"},
+		"statuses rejected":    {endpoint: Proxy, answer: `{"error":"maxTry","attemptReport":{"total":5,"statusRejected":5}}`, outcome: ApplicationFail, flags: "Transient Rejected"},
 		"no exit answered":     {endpoint: Proxy, answer: `{"error":"maxTry","attemptReport":{"total":5,"noResponse":5}}`, outcome: ApplicationFail, flags: "Transient Unreachable"},
 		"no eligible exit":     {endpoint: Proxy, answer: `{"error":"none","code":"no_eligible_proxy"}`, outcome: ApplicationFail, flags: "Transient Unsent"},
 		"auto gave up":         {endpoint: Auto, answer: `{"error":"gave up","status":200,"attempts":9,"meta":{"rung":"fail"}}`, outcome: ApplicationFail, flags: "Transient Rejected", billed: 4},
@@ -247,7 +249,7 @@ func TestDamagedTextIsNoSuccess(t *testing.T) {
 }
 
 func bufferAnswer(file []byte) string {
-	return `{"status":200,"data":{"type":"Buffer","data":` + strings.ReplaceAll(fmt.Sprint(file), " ", ",") + `}}`
+	return `{"status":200,"data":{"type":"Buffer","data":` + strings.ReplaceAll(fmt.Sprintf("%d", file), " ", ",") + `}}`
 }
 
 func TestAnyFileArrivesIntactAsABuffer(t *testing.T) {
@@ -265,6 +267,14 @@ func TestAnyFileArrivesIntactAsABuffer(t *testing.T) {
 			got.Release()
 		}
 	})
+}
+
+func TestBrokenBuffersAreRefused(t *testing.T) {
+	for _, numbers := range []string{"256", "1,", ",1", "1,,2", "1 2", "-1", "1.5", `"a"`} {
+		if got, err := parseAnswer([]byte(`{"data":{"type":"Buffer","data":[`+numbers+`]}}`), nil, true); err == nil {
+			t.Errorf("[%s] reads as %q", numbers, got.page)
+		}
+	}
 }
 
 func TestMaxBodyHoldsThroughFourA(t *testing.T) {

@@ -101,7 +101,7 @@ func (r reply) ServeHTTP(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set(name, value)
 	}
 	w.WriteHeader(max(r.status, http.StatusOK))
-	io.WriteString(w, r.body)
+	_, _ = io.WriteString(w, r.body)
 }
 
 // gateway stands in for FourA with a canned reply, and remembers the calls.
@@ -140,6 +140,6 @@ func (g *gateway) answerWith(canned reply) {
 // hangUp writes raw bytes in place of an HTTP answer and closes the connection.
 func hangUp(w http.ResponseWriter, raw string) {
 	conn, _, _ := http.NewResponseController(w).Hijack()
-	io.WriteString(conn, raw)
+	_, _ = io.WriteString(conn, raw)
 	conn.Close()
 }

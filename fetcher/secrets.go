@@ -60,12 +60,17 @@ func (c *call) removeSecrets() {
 
 // maskKey overwrites the API key where FourA passed it on as part of a page.
 func (c *call) maskKey() {
+	// Pages have few underscores, so a search from the one in "pk_live_" is quick.
+	tail := c.key
+	if at := strings.IndexByte(tail, '_'); at >= 0 && len(tail)-at >= shortestKeyInPage {
+		tail = tail[at:]
+	}
 	for rest := c.result.Body; ; {
-		at := bytes.Index(rest, []byte(c.key))
+		at := bytes.Index(rest, []byte(tail))
 		if at < 0 {
 			break
 		}
-		rest = rest[at+copy(rest[at:], strings.Repeat("*", len(c.key))):]
+		rest = rest[at+copy(rest[at:], strings.Repeat("*", len(tail))):]
 	}
 	for _, values := range c.result.Header {
 		for i, value := range values {
