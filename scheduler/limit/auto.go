@@ -129,6 +129,6 @@ func (g *Governor) releaseLadder(c *Call, r *fetcher.Result, end ending) {
 		}
 	}
 	if r.Rung != "" || r.Refusal != nil && r.Refusal.Source == fetcher.SourcePlan {
-		g.dirty = g.evidence.note(c.host, c.depth, reached, r.SubCalls) || g.dirty
+		g.dirty = g.evidence.note(c.host, reached, r.SubCalls) || g.dirty
 	}
 }

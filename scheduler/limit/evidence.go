@@ -18,10 +18,13 @@ const (
 
 const (
 	trackedHosts = 4096
-	// A host is trusted to stay shallow after this many such answers running.
-	// The number doubles when trust proves wrong, and halves when it holds.
-	shortestProof = 3
-	longestProof  = 192
+	// hostProof shallow answers running predict that a host's next is shallow too.
+	hostProof = 3
+	// Predictions are acted on once enoughCredit of them have come true. A wrong
+	// one costs wrongCost, so only those that fail less often than that count.
+	enoughCredit = 50
+	wrongCost    = 150
+	mostCredit   = 600
 	// lookBack is how many calls decide what the next one, whose host is not yet
 	// known, must find free. So at most one in that many finds less than it needs.
 	lookBack = 100
@@ -47,28 +50,12 @@ func ladderUse(rung string, subCalls int) (calls [toBrowser]int, reached depth) 
 	return [...]int{1, n, browser}, toBrowser
 }
 
-// runs counts a host's latest answers that stopped at single, and by proxy.
-type runs [toBrowser - 1]int
+// byDepth holds a number for staying within single, and one for staying within proxy.
+type byDepth [toBrowser - 1]int
 
-// evidence is what auto's answers have shown of the pools that each host needs.
-type evidence struct {
-	hosts   *simplelru.LRU[string, runs]
-	proof   int
-	trusted int // answers running that bore trust out
-	// since counts the calls since one reserved proxy, and browser.
-	since [toBrowser - 1]int
-	// paired counts down from the last answer whose sub-calls may have overlapped.
-	paired int
-}
-
-func newEvidence() evidence {
-	hosts, _ := simplelru.NewLRU[string, runs](trackedHosts, nil) // fails only for a size below 1
-	return evidence{hosts: hosts, proof: shortestProof}
-}
-
-// firstAtLeast is the depth of the first count that reaches least.
-func firstAtLeast(counts [toBrowser - 1]int, least int) depth {
-	for i, n := range counts {
+// first is the shallowest depth whose number reaches least.
+func (b byDepth) first(least int) depth {
+	for i, n := range b {
 		if n >= least {
 			return depth(i + 1)
 		}
@@ -76,8 +63,47 @@ func firstAtLeast(counts [toBrowser - 1]int, least int) depth {
 	return toBrowser
 }
 
+// extend lengthens the runs that a call of depth d keeps up, and ends the others.
+func (b byDepth) extend(d depth, by, longest int) byDepth {
+	for i := range b {
+		if b[i] = min(b[i]+by, longest); d > depth(i+1) {
+			b[i] = 0
+		}
+	}
+	return b
+}
+
+// evidence is what auto's answers have shown of the pools that each host needs.
+type evidence struct {
+	hosts  *simplelru.LRU[string, byDepth] // runs of answers
+	credit byDepth
+	recent byDepth // runs of calls predicted to stay shallow
+	// paired counts down from the last answer whose sub-calls may have overlapped.
+	paired int
+}
+
+func newEvidence() evidence {
+	hosts, _ := simplelru.NewLRU[string, byDepth](trackedHosts, nil) // fails only for a size below 1
+	return evidence{hosts: hosts}
+}
+
+// trusted is the shallowest depth that predictions may be acted on for.
+func (e *evidence) trusted() depth { return e.credit.first(enoughCredit) }
+
 // likely is the depth to make room for before the host is known.
-func (e *evidence) likely() depth { return firstAtLeast(e.since, lookBack) }
+func (e *evidence) likely() depth { return max(e.recent.first(lookBack), e.trusted()) }
+
+func (e *evidence) predicted(host string) depth {
+	runs, _ := e.hosts.Peek(host)
+	return runs.first(hostProof)
+}
+
+// reserve returns the depth that a call to host must reserve.
+func (e *evidence) reserve(host string) depth {
+	d := e.predicted(host)
+	e.recent = e.recent.extend(d, 1, lookBack)
+	return max(d, e.trusted())
+}
 
 // slots is how many of p's an auto call reserves. One call may run two proxy
 // sub-calls at once, which shows as more sub-calls than its rung explains.
@@ -88,40 +114,19 @@ func (e *evidence) slots(p *pool) int {
 	return 1
 }
 
-// reserve returns the depth that a call to host must reserve.
-func (e *evidence) reserve(host string) depth {
-	seen, _ := e.hosts.Peek(host)
-	d := firstAtLeast(seen, e.proof)
-	e.since = extend(e.since, d, lookBack)
-	return d
-}
-
-// extend lengthens the runs that a call of depth d keeps up, and ends the others.
-func extend(r runs, d depth, longest int) runs {
-	for i := range r {
-		if r[i] = min(r[i]+1, longest); d > depth(i+1) {
-			r[i] = 0
-		}
-	}
-	return r
-}
-
-// note records an answer, and reports whether it changed what host must reserve.
-func (e *evidence) note(host string, reserved, reached depth, subCalls int) (changed bool) {
+// note records an answer, and reports whether it changed what calls must reserve.
+func (e *evidence) note(host string, reached depth, subCalls int) (changed bool) {
 	if e.paired = max(e.paired-1, 0); subCalls > max(int(reached)-1, 1) {
 		e.paired = lookBack
 	}
-	seen, _ := e.hosts.Peek(host)
-	before := firstAtLeast(seen, e.proof)
-	switch {
-	case reached > reserved:
-		e.proof, e.trusted = min(2*e.proof, longestProof), 0
-	case reserved < toBrowser:
-		if e.trusted++; e.trusted >= 2*longestProof {
-			e.proof, e.trusted = max(e.proof/2, shortestProof), 0
+	predicted, trusted := e.predicted(host), e.trusted()
+	for d := predicted; d < toBrowser; d++ {
+		credit := &e.credit[d-1]
+		if *credit = min(*credit+1, mostCredit); reached > d {
+			*credit = max(*credit-wrongCost, -wrongCost)
 		}
 	}
-	seen = extend(seen, reached, longestProof)
-	e.hosts.Add(host, seen)
-	return firstAtLeast(seen, e.proof) != before
+	runs, _ := e.hosts.Peek(host)
+	e.hosts.Add(host, runs.extend(reached, 1, hostProof))
+	return e.trusted() != trusted || trusted < toBrowser && e.predicted(host) != predicted
 }

@@ -70,14 +70,12 @@ func (g *Governor) settle(c *Call, r *fetcher.Result, end ending) {
 			p.quota.used--
 		}
 	}
-	if p == g.auto {
-		p.slots.debt = max(p.slots.debt-1, 0)
-		g.releaseLadder(c, r, end)
-		return
-	}
 	g.restSlot(p, c, end)
-	if g.auto.waiting && p.slots.width == 1 {
-		p.contest.timeLead = min(p.contest.timeLead, 0) + g.now - c.started
+	if p == g.auto {
+		g.releaseLadder(c, r, end)
+	} else if g.auto.waiting && p.slots.width == 1 {
+		// Auto is owed half as much again, as it also waits for the other pools.
+		p.contest.timeLead = min(p.contest.timeLead, 0) + (g.now-c.started)*3/2
 	}
 }
 

@@ -129,6 +129,11 @@ func (g *Governor) Check(e fetcher.Endpoint, now time.Time) Verdict {
 	if !o.blocks() {
 		return Verdict{OK: true}
 	}
+	if o.bound != BoundRamp {
+		p.boundAt = g.now
+	} else if (p.bound == BoundSlots || p.bound == BoundMinute) && g.now-p.boundAt < time.Second {
+		o.bound = p.bound // the ramp only spaces the calls that the ceiling lets through
+	}
 	if p.waiting {
 		p.bound = o.bound
 	}

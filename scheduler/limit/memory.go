@@ -19,8 +19,13 @@ const (
 type memory struct {
 	Account *savedGate                     `json:"account,omitempty"`
 	Pools   map[fetcher.Endpoint]savedPool `json:"pools,omitempty"`
-	// Hosts holds the depth of the latest hosts that auto trusts to stay shallow.
-	Hosts map[string]depth `json:"auto_hosts,omitempty"`
+	Auto    *savedEvidence                 `json:"auto,omitempty"`
+}
+
+// savedEvidence holds the latest hosts that auto trusts to stay shallow.
+type savedEvidence struct {
+	Trusted depth            `json:"trusted"`
+	Hosts   map[string]depth `json:"hosts"`
 }
 
 type savedPool struct {
@@ -55,7 +60,7 @@ func (g *Governor) Memory() (state []byte, changed bool) {
 		return g.memory, false
 	}
 	g.dirty = false
-	m := memory{Account: g.account.saved(), Pools: map[fetcher.Endpoint]savedPool{}, Hosts: g.evidence.saved()}
+	m := memory{Account: g.account.saved(), Pools: map[fetcher.Endpoint]savedPool{}, Auto: g.evidence.saved()}
 	for _, p := range g.foura {
 		saved := savedPool{
 			Gate:        p.gate.saved(),
@@ -96,17 +101,30 @@ func (t *gate) saved() *savedGate {
 	return s
 }
 
-func (e *evidence) saved() map[string]depth {
-	hosts := map[string]depth{}
+func (e *evidence) saved() *savedEvidence {
+	if e.trusted() == toBrowser {
+		return nil
+	}
+	s := &savedEvidence{e.trusted(), map[string]depth{}}
 	for _, host := range slices.Backward(e.hosts.Keys()) {
-		seen, _ := e.hosts.Peek(host)
-		if d := firstAtLeast(seen, e.proof); d < toBrowser {
-			if hosts[host] = d; len(hosts) == savedHosts {
+		if d := e.predicted(host); d < toBrowser {
+			if s.Hosts[host] = d; len(s.Hosts) == savedHosts {
 				break
 			}
 		}
 	}
-	return hosts
+	return s
+}
+
+func (e *evidence) restore(s *savedEvidence) {
+	if s == nil {
+		return
+	}
+	e.credit = byDepth{}.extend(s.Trusted, enoughCredit, enoughCredit)
+	e.recent = byDepth{}.extend(s.Trusted, lookBack, lookBack)
+	for host, d := range s.Hosts {
+		e.hosts.Add(host, byDepth{}.extend(d, hostProof, hostProof))
+	}
 }
 
 // Restore takes up where an earlier run ended. Call it before the first Start.
@@ -143,13 +161,7 @@ func (g *Governor) restoreMemory(m memory) {
 			p.quota.used += saved.ByAuto
 		}
 	}
-	for host, d := range m.Hosts {
-		var seen runs
-		for range shortestProof {
-			seen = extend(seen, d, longestProof)
-		}
-		g.evidence.hosts.Add(host, seen)
-	}
+	g.evidence.restore(m.Auto)
 }
 
 func (g *Governor) stillLearned(saved *savedCeiling, configured int) int {

@@ -84,9 +84,9 @@ func (g *Governor) backOff(t *gate, c *Call, order closure, answered bool) {
 func (g *Governor) served(c *Call) {
 	g.failures, c.pool.failures = failures{}, 0
 	for _, t := range [...]*gate{&g.account, &c.pool.gate} {
-		// Failures come quicker than pages, so an older call's success disproves
-		// an outage that no probe has yet confirmed.
-		if t.reason != "" && (t.isFresh(c) || t.reason == ReasonOutage && t.strikes == 1) {
+		// A probe may be a slow page. While the first has not failed, an older
+		// call's success is reason enough to go on.
+		if t.reason != "" && (t.isFresh(c) || t.reason == ReasonOutage && t.strikes == 1 && t.probe != nil) {
 			t.open()
 			g.dirty = true
 		}

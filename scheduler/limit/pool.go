@@ -8,6 +8,7 @@ type pool struct {
 	price    int
 	waiting  bool
 	bound    Bound // what last held back a call that still waits
+	boundAt  tick
 
 	slots   slots
 	rate    rate

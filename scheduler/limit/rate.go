@@ -45,8 +45,9 @@ type rate struct {
 // estimate brackets a ceiling.
 type estimate struct{ low, high int }
 
+// guess adds two calls, which a small plan loses to rounding anyway.
 func (e estimate) guess() int {
-	return max(min(e.low, e.high), int(math.Ceil(stepDown*float64(e.high))), 1)
+	return max(min(max(e.low, int(math.Ceil(stepDown*float64(e.high)))+2), e.high), 1)
 }
 
 // wave is how things stood before a set of calls that were refused together.
@@ -102,21 +103,13 @@ func (r *rate) obstacle(calls, reserved int, now tick) obstacle {
 	return obstacle{BoundMinute, r.fallsTo(most, now)}
 }
 
-// clearSuspicion drops a ceiling that the count has passed by more than any
-// way of counting can explain.
+// clearSuspicion drops a ceiling that the count has clearly passed.
 func (r *rate) clearSuspicion(now tick) {
-	wellPast := func(ceiling int) float64 { return 1.3*float64(ceiling) + 2 }
-	if r.hits > 0 && (now-r.refusedAt > wariness || r.exceeds(wellPast(r.suspect.high), now)) {
+	wellPast := func(ceiling int) bool { return r.surelyExceeds(1.2*float64(ceiling)+2, now) }
+	if r.hits > 0 && (now-r.refusedAt > wariness || wellPast(r.suspect.high)) {
 		r.hits = 0
 	}
-	if !r.probing {
-		return
-	}
-	proof := wellPast(r.learned)
-	if r.configured > 0 {
-		proof = min(proof, float64(r.configured)-0.5)
-	}
-	if r.exceeds(proof, now) {
+	if r.probing && (wellPast(r.learned) || r.configured > 0 && r.exceeds(float64(r.configured)-0.5, now)) {
 		r.learned, r.probing, r.probes = 0, false, 0
 	}
 }
@@ -155,7 +148,7 @@ func (r *rate) refused(fresh bool, stated int, now tick) {
 	case !before.informative:
 		r.probeAt = max(r.probeAt, now+firstRateProbe)
 	case before.probing && seen.high >= before.learned:
-		r.learn(max(before.learned, seen.guess()), now)
+		r.learn(max(before.learned, seen.low), now)
 	case before.learned > 0 && seen.high >= before.learned*4/5:
 		r.learn(max(1, min(before.learned-1, estimate{high: seen.high}.guess())), now)
 	default:

@@ -41,6 +41,18 @@ func (h hold) obstacle(now tick) obstacle {
 
 // hold says what pauses or stops p. Auto is also held by any pool that it needs.
 func (g *Governor) hold(p *pool) hold {
+	h := g.ownHold(p)
+	if p == g.auto && !g.noKey {
+		for _, rung := range g.ladder() {
+			if rung.gate.closed || rung.quota.perDay > 0 {
+				h = h.or(rung.gate.hold(&g.clock)).or(g.spent(rung, 0))
+			}
+		}
+	}
+	return h
+}
+
+func (g *Governor) ownHold(p *pool) hold {
 	switch {
 	case p == g.direct:
 		return hold{}
@@ -51,13 +63,6 @@ func (g *Governor) hold(p *pool) hold {
 	for _, t := range [...]*gate{&g.account, &p.gate} {
 		if t.closed {
 			h = h.or(t.hold(&g.clock))
-		}
-	}
-	if p == g.auto {
-		for _, rung := range g.ladder() {
-			if rung.gate.closed || rung.quota.perDay > 0 {
-				h = h.or(rung.gate.hold(&g.clock)).or(g.spent(rung, 0))
-			}
 		}
 	}
 	return h
@@ -110,7 +115,11 @@ func (g *Governor) emit(p *pool, kind, reason string, until time.Time) {
 
 func (g *Governor) announceAll() {
 	for _, p := range g.foura {
-		g.announce(p, g.hold(p))
+		if p.waiting || p.told.reason != "" {
+			g.announce(p, g.hold(p))
+		} else {
+			g.announce(p, g.ownHold(p)) // another pool's pause is no news of an idle auto
+		}
 	}
 }
 

@@ -25,6 +25,7 @@ type window struct {
 	// load never understates: it rises with each call and falls when measured.
 	load       float64
 	measuredAt tick
+	lowest     float64 // of the counts, when last measured
 	// The load is known to stay above opensFor until opens.
 	opens    tick
 	opensFor float64
@@ -110,10 +111,15 @@ func (w *window) span(now tick) (low, high float64) {
 // exceeds reports whether the load may be above most.
 func (w *window) exceeds(most float64, now tick) bool {
 	if w.load > most && now-w.measuredAt >= grain {
-		_, w.load = w.span(now)
+		w.lowest, w.load = w.span(now)
 		w.measuredAt = now
 	}
 	return w.load > most
+}
+
+// surelyExceeds reports whether the count is above most however it is kept.
+func (w *window) surelyExceeds(most float64, now tick) bool {
+	return w.exceeds(most, now) && w.lowest > most
 }
 
 // fallsTo returns a time before which a load that exceeds most stays above it.
