@@ -2,6 +2,7 @@ package scheduler
 
 import (
 	"context"
+	"log/slog"
 	"time"
 
 	"crawld/fetcher"
@@ -111,6 +112,10 @@ func (s *Scheduler) work(c *call, wait *arming) {
 	s.dispatch(now)
 	s.mu.Unlock()
 
+	if sent && s.log.Enabled(s.calls, slog.LevelDebug) {
+		s.log.Debug("call", "job", c.id, "endpoint", c.endpoint, "url", c.url.Redacted(), "for_robots", c.forRobots,
+			"outcome", result.Outcome, "status", result.Status, "took", now.Sub(c.startedAt), "error", result.Error)
+	}
 	var yield harvest
 	if report != nil && report.Ending != nil {
 		yield = s.describe(c.ticket, &result, report)

@@ -15,6 +15,7 @@ const (
 // Outlook says how far a batch, or all work, has come.
 type Outlook struct {
 	Queued, Done, Failed, Cancelled int
+	CreditsBilled                   int
 	// Moving is whether something will happen soon without anyone's help: a row
 	// is in the inbox, or a job is running, due, or waiting out a retry or short pause.
 	Moving bool
@@ -68,9 +69,10 @@ func (db *DB) Outlook(batch string, now time.Time) (outlook Outlook, err error) 
 	var copying bool
 	err = tx.QueryRow(`SELECT ifnull(sum(jobs) FILTER (WHERE state = 'queued'), 0), ifnull(sum(jobs) FILTER (WHERE state = 'done'), 0),
 			ifnull(sum(jobs) FILTER (WHERE state = 'failed'), 0), ifnull(sum(jobs) FILTER (WHERE state = 'cancelled'), 0),
+			(SELECT ifnull(sum(credits_billed), 0) FROM batch_calls j WHERE `+inBatch+`),
 			EXISTS (SELECT 1 FROM schedules WHERE copy_after IS NOT NULL)
 		FROM job_counts j WHERE `+inBatch, sql.Named("batch", batch)).
-		Scan(&outlook.Queued, &outlook.Done, &outlook.Failed, &outlook.Cancelled, &copying)
+		Scan(&outlook.Queued, &outlook.Done, &outlook.Failed, &outlook.Cancelled, &outlook.CreditsBilled, &copying)
 	outlook.Moving = copying || last.Row != 0 && (last.Row != taken.Row || last.Token != taken.Token)
 	if err != nil || outlook.Moving || outlook.Queued == 0 {
 		return outlook, err
@@ -99,4 +101,15 @@ func (db *DB) Standstills(batch string) (groups []Standstill, err error) {
 			count(*) AS jobs, min(until) AS until
 		FROM waiting j WHERE `+inBatch+` GROUP BY 1, 2 ORDER BY 3 DESC`, sql.Named("batch", batch))
 	return groups, explain(db.path, err)
+}
+
+// Failure is a job that failed, and why.
+type Failure struct{ URL, Error string }
+
+// LastFailures returns the newest few failures of a batch, or of all jobs.
+func (db *DB) LastFailures(batch string, limit int) (failures []Failure, err error) {
+	err = db.main.Select(&failures, `SELECT j.url, e.error FROM endings e CROSS JOIN jobs j ON j.id = e.job_id
+		WHERE e.error IS NOT NULL AND j.state = 'failed' AND `+inBatch+` ORDER BY e.seq DESC LIMIT :limit`,
+		sql.Named("batch", batch), sql.Named("limit", limit))
+	return failures, explain(db.path, err)
 }

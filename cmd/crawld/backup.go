@@ -1,3 +1,17 @@
 package main
 
-type backupCmd struct{}
+import "crawld/store"
+
+type backupCmd struct {
+	File string `arg:"" help:"The new file to write."`
+}
+
+func (c backupCmd) Run(a *app) error {
+	return a.withDB(func(db *store.DB) error {
+		if err := db.Backup(c.File); err != nil {
+			return err
+		}
+		a.tell("Wrote %s.", c.File)
+		return nil
+	})
+}

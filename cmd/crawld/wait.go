@@ -1,12 +1,62 @@
 package main
 
 import (
+	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"crawld/store"
 )
 
-type waitCmd struct{}
+type waitCmd struct {
+	Batch   string        `placeholder:"NAME" help:"The batch to wait for. Default: all jobs."`
+	Timeout time.Duration `placeholder:"DURATION" help:"Give up after this long, such as 30m, with exit status 1."`
+}
 
-func (a *app) waitFor(_ *store.DB, _ string, _ time.Duration) error { return errors.ErrUnsupported }
+func (c waitCmd) Run(a *app) error {
+	return a.withDB(func(db *store.DB) error { return a.waitFor(db, c.Batch, c.Timeout) })
+}
+
+// daemonGrace is how long a wait outlasts the daemon, which may be restarting.
+const daemonGrace = 15 * time.Second
+
+var errNoDaemon = errors.New("no daemon is running, so the work cannot end: start one with crawld run")
+
+// waitFor blocks until a batch, or all work if batch is empty, can go no further.
+// A timeout of 0 is none.
+func (a *app) waitFor(db *store.DB, batch string, timeout time.Duration) error {
+	progress, err := newProgress(a, db, batch)
+	if err != nil {
+		return err
+	}
+	if batch != "" {
+		progress.before = store.Outlook{} // the answer is about the whole batch
+	}
+	ctx := a.ctx
+	if timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, timeout)
+		defer cancel()
+	}
+	// One that was started just before this command may not hold its lock yet.
+	giveUpAt := time.Now().Add(2 * time.Second)
+	progress.check = func() error {
+		if store.DaemonRunning(db.Path()) {
+			giveUpAt = time.Now().Add(daemonGrace)
+		} else if time.Now().After(giveUpAt) {
+			return errNoDaemon
+		}
+		return nil
+	}
+	if err := progress.follow(ctx); err != nil {
+		return err
+	}
+	if progress.now.Moving {
+		return fmt.Errorf("timed out after %s with %s left", timeout, counted(int64(progress.now.Queued), "job"))
+	}
+	if batch != "" && progress.now == (store.Outlook{}) {
+		return fmt.Errorf("no job is in the batch %q", batch)
+	}
+	return progress.summarize()
+}

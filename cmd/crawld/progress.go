@@ -1,0 +1,144 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/schollz/progressbar/v3"
+
+	"crawld/cmd/internal/status"
+	"crawld/store"
+)
+
+// progress follows a batch, or all jobs, by reading the database.
+type progress struct {
+	a     *app
+	db    *store.DB
+	batch string
+	began time.Time
+	// before holds the ended jobs that do not count as this run's.
+	before, now store.Outlook
+	// check, if set, may end the wait with an error.
+	check func() error
+
+	bar     *progressbar.ProgressBar
+	lastRow time.Time
+}
+
+// Away from a terminal, progress is a line this often.
+const progressLineEvery = 30 * time.Second
+
+func newProgress(a *app, db *store.DB, batch string) (*progress, error) {
+	now := time.Now()
+	before, err := db.Outlook(batch, now)
+	return &progress{a: a, db: db, batch: batch, began: now, lastRow: now, before: before}, err
+}
+
+func (p *progress) done() int   { return max(p.now.Done-p.before.Done, 0) }
+func (p *progress) failed() int { return max(p.now.Failed-p.before.Failed, 0) }
+
+// follow shows progress until nothing moves any more, or ctx ends.
+func (p *progress) follow(ctx context.Context) (err error) {
+	defer func() {
+		if p.bar != nil {
+			_ = p.bar.Clear()
+		}
+	}()
+	for {
+		asked := time.Now()
+		if p.now, err = p.db.Outlook(p.batch, asked); err != nil || !p.now.Moving {
+			return err
+		}
+		if p.check != nil {
+			if err := p.check(); err != nil {
+				return err
+			}
+		}
+		p.show()
+		// A short run ends promptly, and a long or costly one is asked less often.
+		pause := min(5*time.Millisecond+time.Since(p.began)/100, 250*time.Millisecond)
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-time.After(max(pause, 4*time.Since(asked))):
+		}
+	}
+}
+
+func (p *progress) show() {
+	ended := p.done() + p.failed()
+	if !isTerminal(p.a.stderr) {
+		if time.Since(p.lastRow) >= progressLineEvery {
+			p.lastRow = time.Now()
+			p.a.tell("%d done, %d failed, %d left", p.done(), p.failed(), p.now.Queued)
+		}
+		return
+	}
+	total := ended + max(p.now.Queued, 1)
+	if p.bar == nil {
+		p.bar = progressbar.NewOptions(total, progressbar.OptionSetWriter(p.a.stderr), progressbar.OptionShowCount(),
+			progressbar.OptionShowIts(), progressbar.OptionSetItsString("pages"), progressbar.OptionSetWidth(24),
+			progressbar.OptionThrottle(100*time.Millisecond))
+	}
+	p.bar.ChangeMax(total)
+	_ = p.bar.Set(ended)
+}
+
+// summarize says how the run went and what is left, and gives the exit status.
+func (p *progress) summarize() (err error) {
+	if p.now, err = p.db.Outlook(p.batch, time.Now()); err != nil {
+		return err
+	}
+	summary := fmt.Sprintf("%d done, %d failed", p.done(), p.failed())
+	if cancelled := p.now.Cancelled - p.before.Cancelled; cancelled > 0 {
+		summary += fmt.Sprintf(", %d cancelled", cancelled)
+	}
+	if credits := p.now.CreditsBilled - p.before.CreditsBilled; credits > 0 {
+		summary += ", " + counted(int64(credits), "credit")
+	}
+	p.a.tell("%s in %s. Results are in %s.", summary, time.Since(p.began).Round(10*time.Millisecond), p.db.Path())
+
+	if p.failed() > 0 {
+		failures, err := p.db.LastFailures(p.batch, min(p.failed(), 3))
+		if err != nil {
+			return err
+		}
+		for _, failure := range failures {
+			p.a.tell("  failed: %s: %s", status.HideLogin(failure.URL), failure.Error)
+		}
+	}
+	stopped, err := p.tellWhatIsLeft()
+	switch {
+	case err != nil:
+		return err
+	case stopped:
+		return exitError{status: exitWorkLeft}
+	case p.failed() > 0:
+		return exitError{status: exitJobsFailed}
+	}
+	return nil
+}
+
+// tellWhatIsLeft reports whether any of it waits for more than its run_at.
+func (p *progress) tellWhatIsLeft() (stopped bool, err error) {
+	if p.now.Queued == 0 {
+		return p.now.Moving, nil
+	}
+	groups, err := p.db.Standstills(p.batch)
+	const shown = 8
+	for i, group := range groups {
+		stopped = stopped || group.Reason != store.FutureDated
+		line := fmt.Sprintf("  left: %s", counted(int64(group.Jobs), "job"))
+		if group.Endpoint != "" {
+			line += " on " + group.Endpoint
+		}
+		if line += ": " + group.Reason; !group.Until.IsZero() {
+			line += ", until " + group.Until.Format(time.DateTime) + " UTC"
+		}
+		if i < shown {
+			p.a.tell("%s", line)
+		}
+	}
+	return stopped, err
+}
