@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"net/http"
 	"slices"
+	"strings"
 )
 
 // challengeHeaders are how bot defences announce that an answer is theirs.
@@ -40,8 +41,15 @@ func challengeIn(header http.Header, page []byte) string {
 		}
 	}
 	top := cutBytes(page, signWithin)
+	titleAt := bytes.Index(top, []byte("<title>")) // one search serves most signs
 	for _, known := range challengePages {
-		if bytes.Contains(top, []byte(known.sign)) && bytes.Contains(page, []byte(known.marker)) {
+		var signed bool
+		if strings.HasPrefix(known.sign, "<title>") {
+			signed = titleAt >= 0 && bytes.HasPrefix(top[titleAt:], []byte(known.sign))
+		} else {
+			signed = bytes.Contains(top, []byte(known.sign))
+		}
+		if signed && bytes.Contains(page, []byte(known.marker)) {
 			return known.vendor
 		}
 	}

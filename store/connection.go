@@ -5,7 +5,6 @@ import (
 	"database/sql"
 	"errors"
 	"strconv"
-	"strings"
 
 	"github.com/jmoiron/sqlx"
 )
@@ -18,7 +17,7 @@ type connection struct {
 	path       string
 	conn       *sqlx.Conn
 	statements map[string]*sqlx.Stmt
-	bulkSQL    map[bulkKey]string
+	shapes     map[bulkShape]*sqlx.Stmt
 	err        error
 }
 
@@ -27,13 +26,14 @@ func newConnection(pool *sqlx.DB, path string) (*connection, error) {
 	if err != nil {
 		return nil, explain(path, err)
 	}
-	return &connection{path: path, conn: conn, statements: map[string]*sqlx.Stmt{}, bulkSQL: map[bulkKey]string{}}, nil
+	return &connection{path: path, conn: conn, statements: map[string]*sqlx.Stmt{}, shapes: map[bulkShape]*sqlx.Stmt{}}, nil
 }
 
 func (c *connection) close() error {
 	if c == nil {
 		return nil
 	}
+	c.forgetShapes()
 	var errs []error
 	for _, statement := range c.statements {
 		errs = append(errs, statement.Close())
@@ -122,33 +122,6 @@ func column[T any](c *connection, query string, args ...any) (values []T) {
 func (c *connection) dataVersion() (version int64) {
 	c.row("PRAGMA data_version", nil, &version)
 	return version
-}
-
-// bulkStatement is SQL with "VALUES ..." standing for rows of width values.
-type bulkStatement struct {
-	width int
-	query string
-}
-
-type bulkKey struct {
-	statement *bulkStatement
-	rows      int
-}
-
-// bulk runs statement over all the rows in values, many at a time: a statement
-// that fires a trigger or touches several indexes costs more than its row does.
-func (c *connection) bulk(statement *bulkStatement, values []any) {
-	for _, rows := range [...]int{128, 16, 4, 1} {
-		count := rows * statement.width
-		for ; len(values) >= count; values = values[count:] {
-			key := bulkKey{statement, rows}
-			if c.bulkSQL[key] == "" {
-				row := "(?" + strings.Repeat(",?", statement.width-1) + ")"
-				c.bulkSQL[key] = strings.Replace(statement.query, "...", row+strings.Repeat(","+row, rows-1), 1)
-			}
-			c.exec(c.bulkSQL[key], values[:count]...)
-		}
-	}
 }
 
 // idList gives ids as a JSON array, for json_each.

@@ -6,8 +6,8 @@ import "cmp"
 type storedBody struct {
 	id   int64
 	kept bool
-	// changed is nil the first time that a request succeeds.
-	changed *bool
+	// changed is a bool, or nil the first time that a request succeeds.
+	changed any
 }
 
 // versions compares one transaction's bodies with those stored, and stores the new.
@@ -22,7 +22,7 @@ type versions struct {
 // currentVersions reads again what the leases knew, since another job may have
 // fetched the same page meanwhile, or someone deleted it.
 func (tx *Tx) currentVersions(reports []*Report) *versions {
-	v := &versions{tx: tx}
+	v := &versions{tx: tx, rows: make([]any, 0, 64*insertBodies.width)}
 	var ids []int64
 	for _, report := range reports {
 		if report.Ending == nil || report.Ending.Body == nil {
@@ -70,12 +70,13 @@ func (v *versions) store(report *Report) storedBody {
 	case body.NotModified:
 		previous := v.known[lease.Previous.id]
 		v.revalidate(previous, cmp.Or(body.ETag, previous.ETag), cmp.Or(body.LastModified, previous.LastModified))
-		return storedBody{id: previous.id, kept: body.Keep, changed: new(false)}
+		return storedBody{id: previous.id, kept: body.Keep, changed: false}
 	}
 	stored := storedBody{kept: body.Keep}
 	if latest := v.latest(lease); latest != nil {
-		stored.changed = new(latest.hash != body.hash)
-		if !*stored.changed && (latest.Kept || !body.Keep) && latest.ContentType == ending.ContentType {
+		same := latest.hash == body.hash
+		stored.changed = !same
+		if same && (latest.Kept || !body.Keep) && latest.ContentType == ending.ContentType {
 			v.revalidate(latest, body.ETag, body.LastModified)
 			stored.id = latest.id
 			return stored
@@ -115,7 +116,7 @@ func (v *versions) insert(ending *Ending, check any) int64 {
 	v.rows = append(v.rows, id, check, body.hash[:], orNull(body.ETag), orNull(body.LastModified), orNull(ending.ContentType),
 		int64(body.data.Size), body.isText, textSize, data, text)
 	// SQLite copies a statement's values, so large ones go a few at a time.
-	if body.Size() > 128<<10 {
+	if body.Size() > 128<<10 || len(v.rows) == cap(v.rows) {
 		v.save()
 	}
 	return id
