@@ -151,7 +151,9 @@ func (db *DB) Standing(ctx context.Context, id int64) (*JobStanding, error) {
 	err := db.main.SelectContext(ctx, &found, `
 		SELECT j.id, ifnull(j.url, '') AS url, coalesce(j.pool, j.endpoint, '') AS endpoint,
 			ifnull(j.batch, '') AS batch, j.state,
-			coalesce(e.error, (SELECT reason FROM waiting WHERE job_id = ?1), '') AS reason,
+			coalesce(e.error, CASE WHEN j.hold GLOB 'session:*' THEN 'held until its session is ready'
+				WHEN j.hold GLOB 'feature:*' THEN 'held, since the plan does not allow it' END,
+				(SELECT reason FROM waiting WHERE job_id = ?1), '') AS reason,
 			(SELECT until FROM waiting WHERE job_id = ?1) AS until
 		FROM jobs j LEFT JOIN endings e ON e.job_id = j.id WHERE j.id = ?1`, id)
 	if len(found) == 0 {

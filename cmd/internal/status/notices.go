@@ -13,63 +13,71 @@ import (
 type Notice struct {
 	// Kind is hold, resting_host, broken_schedule or cut_crawl.
 	Kind string `json:"kind"`
-	// Subject is the hold's key, the host, the schedule's name or the crawl's URL.
-	Subject string `json:"subject"`
-	// Text names no session and no option.
 	Text string `json:"text"`
+	// Detail is the part that may name a session or a request's option.
+	Detail string `json:"detail"`
 }
 
 // NoticeKinds lists every Notice.Kind.
-var NoticeKinds = []string{KindHold, kindRestingHost, kindBrokenSchedule, kindCutCrawl}
-
-// KindHold is the kind of Notice whose Subject may name a session or an option.
-const KindHold = "hold"
+var NoticeKinds = []string{kindHold, kindRestingHost, kindBrokenSchedule, kindCutCrawl}
 
 const (
+	kindHold           = "hold"
 	kindRestingHost    = "resting_host"
 	kindBrokenSchedule = "broken_schedule"
 	kindCutCrawl       = "cut_crawl"
 )
 
+// Conceal drops the texts that may name a session or a request's option.
+func (s *Snapshot) Conceal() {
+	for i := range s.Notices {
+		s.Notices[i].Detail = ""
+	}
+	for i := range s.Events {
+		if s.Events[i].Kind == kindHold {
+			s.Events[i].Reason = ""
+		}
+	}
+}
+
 func notices(notes store.OverviewNotes, now time.Time) []Notice {
 	all := []Notice{}
-	add := func(kind, subject, format string, args ...any) {
-		all = append(all, Notice{kind, subject, hidePasswords(fmt.Sprintf(format, args...))})
+	add := func(kind, format string, args ...any) {
+		all = append(all, Notice{Kind: kind, Text: hidePasswords(fmt.Sprintf(format, args...))})
 	}
 	for _, hold := range notes.Holds {
-		add(KindHold, hold.Key, "%s", describeHold(hold))
+		all = append(all, holdNotice(hold))
 	}
 	for _, host := range notes.RestingHosts {
-		add(kindRestingHost, host.Host, "%s is left alone on %s %s: %s.",
-			host.Host, host.Endpoint, until(host.Until.Time, now), cmp.Or(host.Reason, "its delay"))
+		add(kindRestingHost, "%s is left alone on %s %s: %s.", host.Host, host.Endpoint, until(host.Until.Time, now), host.Reason)
 	}
 	for _, schedule := range notes.BrokenSchedules {
-		add(kindBrokenSchedule, schedule.Name, "The schedule %s does not run: %s.", schedule.Name, schedule.Error)
+		add(kindBrokenSchedule, "The schedule %s does not run: %s.", schedule.Name, schedule.Error)
 	}
 	for _, crawl := range notes.CutCrawls {
-		url := HideLogin(crawl.URL)
-		add(kindCutCrawl, url, "The crawl from %s (job %d) left pages out at max_pages = %d.", url, crawl.JobID, crawl.MaxPages)
+		add(kindCutCrawl, "The crawl from %s (job %d) left pages out at max_pages = %d.", HideLogin(crawl.URL), crawl.JobID, crawl.MaxPages)
 	}
 	return all
 }
 
-func describeHold(hold store.HoldNote) string {
+func holdNotice(hold store.HoldNote) Notice {
 	jobs := plural(hold.Jobs, "job")
 	if hold.More {
 		jobs = "at least " + jobs
 	}
+	notice, reason := Notice{Kind: kindHold, Text: "Holding " + jobs}, hidePasswords(hold.Reason)
 	switch kind, name, _ := strings.Cut(hold.Key, ":"); kind {
-	case "endpoint":
-		return fmt.Sprintf("Holding %s with no endpoint: with an API key, a guess would spend credits or "+
-			"show your address. Set default_endpoint in the config.", jobs)
 	case "batch":
-		return fmt.Sprintf("Holding %s of %s: %s.", jobs, cmp.Or(name, noBatch), hold.Reason)
+		notice.Text += fmt.Sprintf(" of %s: %s.", cmp.Or(name, noBatch), reason)
 	case "feature":
 		endpoint, _, _ := strings.Cut(name, ":")
-		return fmt.Sprintf("Holding %s on %s whose options the plan does not allow. "+
-			"After an upgrade, run crawld resume %[2]s.", jobs, endpoint)
+		notice.Text += " on " + endpoint + " that the plan does not allow."
+		notice.Detail = reason
 	case "session":
-		return fmt.Sprintf("Holding %s until their session is ready; the table holds says why.", jobs)
+		notice.Text += " until their session is ready."
+		notice.Detail = name + ": " + reason
+	default:
+		notice.Text += ": " + reason + "."
 	}
-	return fmt.Sprintf("Holding %s: %s.", jobs, hold.Reason)
+	return notice
 }

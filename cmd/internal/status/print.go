@@ -42,10 +42,10 @@ func Print(w io.Writer, s Snapshot) error {
 		t.heading("Also")
 	}
 	for _, notice := range s.Notices {
-		if notice.Kind == KindHold {
-			notice.Text += " [" + notice.Subject + "]"
-		}
 		t.row("  " + notice.Text)
+		if notice.Detail != "" {
+			t.row("    " + notice.Detail)
+		}
 	}
 	return t.Flush()
 }

@@ -20,11 +20,7 @@ const (
 
 func (s *server) status(w http.ResponseWriter, r *http.Request) {
 	snapshot, err := status.Read(r.Context(), s.db)
-	for i, notice := range snapshot.Notices {
-		if notice.Kind == status.KindHold {
-			snapshot.Notices[i].Subject = ""
-		}
-	}
+	snapshot.Conceal()
 	page := struct {
 		status.Snapshot
 		Unhealthy string `json:"unhealthy"`
