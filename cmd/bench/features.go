@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
-	"time"
 )
 
 // growth times work at count and at ten times that, and prints their row.
@@ -217,11 +216,4 @@ func (b *bench) reports() error {
 		return errors.New("docs/reports.md has no sql blocks")
 	}
 	return errors.Join(outcomes...)
-}
-
-// timed is the cost of work done in this process, as far as it can be told apart: its time.
-func timed(work func() error) (cost, error) {
-	begun := time.Now()
-	err := work()
-	return cost{wall: time.Since(begun)}, err
 }

@@ -62,7 +62,7 @@ func (p *process) watch() {
 	}()
 	for {
 		if kB, err := p.counter("status", "VmHWM"); err == nil {
-			p.cost.peak = kB << 10
+			p.cost.peak = max(p.cost.peak, kB<<10)
 		}
 		select {
 		case <-time.After(min(time.Since(p.started)/20+time.Millisecond, 100*time.Millisecond)):

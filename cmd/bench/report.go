@@ -24,7 +24,12 @@ func note(format string, args ...any) { fmt.Printf("\n"+format+"\n", args...) }
 
 func count[N int | int64 | float64](n N) string { return humanize.Comma(int64(n)) }
 
-func megabytes(bytes int64) string { return humanize.CommafWithDigits(float64(bytes)/1e6, 1) + " MB" }
+func megabytes(bytes int64) string {
+	if bytes == 0 {
+		return "?" // the process ended before its first sample
+	}
+	return humanize.FormatFloat("#,###.#", float64(bytes)/1e6) + " MB"
+}
 
 func percent(part, whole float64) string { return fmt.Sprintf("%.1f%%", 100*part/whole) }
 

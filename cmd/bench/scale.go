@@ -33,14 +33,13 @@ var reads = []struct {
 		return measure(c.sqlite(mainDB, "SELECT * FROM activity LIMIT 50"))
 	}},
 	{"The status page and its data", func(_ *instance, page string) (cost, error) {
-		return timed(func() error {
-			for _, path := range []string{"/", "/api/status", "/api/activity"} {
-				if _, err := ask(http.MethodGet, page+path); err != nil {
-					return err
-				}
+		begun := time.Now()
+		for _, path := range []string{"/", "/api/status", "/api/activity"} {
+			if _, err := ask(http.MethodGet, page+path); err != nil {
+				return cost{}, err
 			}
-			return nil
-		})
+		}
+		return cost{wall: time.Since(begun)}, nil
 	}},
 }
 

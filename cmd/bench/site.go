@@ -149,15 +149,16 @@ func (s *site) linked(count int, origin string) (work workload, err error) {
 // sitemap writes a sitemap index of work's URLs, and returns the workload that starts from it.
 func (s *site) sitemap(work workload, origin string) (workload, error) {
 	const namespace, perFile = ` xmlns="http://www.sitemaps.org/schemas/sitemap/0.9">`, 10_000
+	prefix := fmt.Sprint("sitemap-", len(work.urls)) // nginx caches open files, so none is rewritten
 	index := "<sitemapindex" + namespace
 	for from := 0; from < len(work.urls); from += perFile {
-		name := fmt.Sprintf("sitemap-%d.xml", from)
+		name := fmt.Sprintf("%s-%d.xml", prefix, from)
 		index += "<sitemap><loc>" + origin + "/" + name + "</loc></sitemap>"
 		urls := strings.Join(work.urls[from:min(from+perFile, len(work.urls))], "</loc></url>\n<url><loc>")
 		if err := s.write(name, []byte("<urlset"+namespace+"<url><loc>"+urls+"</loc></url></urlset>")); err != nil {
 			return work, err
 		}
 	}
-	work.urls = []string{origin + "/sitemap.xml"}
-	return work, s.write("sitemap.xml", []byte(index+"</sitemapindex>"))
+	work.urls = []string{origin + "/" + prefix + ".xml"}
+	return work, s.write(prefix+".xml", []byte(index+"</sitemapindex>"))
 }
