@@ -2,11 +2,13 @@ package main
 
 import (
 	"errors"
+	"net/http"
 	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
@@ -19,7 +21,8 @@ func TestMain(m *testing.M) {
 }
 
 // TestScripts runs each transcript in testdata in a fresh folder, with the real
-// sqlite3 shell. $SANDBOX is the base URL of a FourA stand-in without limits.
+// sqlite3 shell. $SANDBOX is the base URL of a FourA stand-in without limits, and
+// $SITE serves the script's folder site.
 func TestScripts(t *testing.T) {
 	if _, err := exec.LookPath("sqlite3"); err != nil {
 		t.Fatal("these tests need the sqlite3 shell: apt install sqlite3")
@@ -30,13 +33,22 @@ func TestScripts(t *testing.T) {
 			gateway := httptest.NewServer(sandbox.New(sandbox.Options{PageSize: 2000, Products: 20}))
 			env.Defer(gateway.Close)
 			env.Setenv("SANDBOX", gateway.URL+"/api")
+			site := httptest.NewServer(http.FileServer(http.Dir(filepath.Join(env.WorkDir, "site"))))
+			env.Defer(site.Close)
+			env.Setenv("SITE", site.URL)
 			env.Setenv("GORACE", "atexit_sleep_ms=0")
 			// No script may read this machine's config, or reach the real FourA.
 			path := filepath.Join(env.WorkDir, "default.toml")
 			env.Setenv("CRAWLD_CONFIG", path)
 			return os.WriteFile(path, []byte("[foura]\nbase_url = "+strconv.Quote(gateway.URL+"/api")+"\n"), 0o600)
 		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			"exits": exits,
+			// recipes PAGE runs the sh blocks of a page of the docs, in order.
+			"recipes": func(ts *testscript.TestScript, _ bool, args []string) {
+				ts.Check(ts.Exec("sh", "-ec", strings.Join(shellRecipes(t, args[0]), "\n")))
+			},
+		},
 	})
 }
 
