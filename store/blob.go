@@ -57,16 +57,25 @@ func (b Blob) Unpack() ([]byte, error) {
 	if b.Size <= 0 || b.Size == len(b.Data) {
 		return b.Data, nil
 	}
-	reader, err := zlib.NewReader(bytes.NewReader(b.Data))
+	var err error
+	reader, _ := unpackers.Get().(io.ReadCloser)
+	if reader == nil {
+		reader, err = zlib.NewReader(bytes.NewReader(b.Data))
+	} else {
+		err = reader.(zlib.Resetter).Reset(bytes.NewReader(b.Data), nil)
+	}
+	data := make([]byte, b.Size)
+	if err == nil {
+		_, err = io.ReadFull(reader, data)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("unpack a stored body: %w", err)
 	}
-	data := make([]byte, b.Size)
-	if _, err := io.ReadFull(reader, data); err != nil {
-		return nil, fmt.Errorf("unpack a stored body: %w", err)
-	}
+	unpackers.Put(reader)
 	return data, nil
 }
+
+var unpackers sync.Pool
 
 // The view pages calls this function of the shell's, and SQLite resolves every
 // view when a migration alters a table.
