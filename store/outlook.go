@@ -34,11 +34,12 @@ const selectMoving = `WITH going (endpoint) AS (
 	WHEN EXISTS (SELECT 1 FROM jobs j INDEXED BY jobs_new WHERE lane IS NULL AND hold IS NULL AND state = 'queued') THEN 1
 	WHEN EXISTS (SELECT 1 FROM jobs j INDEXED BY jobs_later JOIN lanes l ON l.id = j.lane
 		WHERE j.wake_at <= :retries AND (j.wake_at IS NOT j.run_at OR j.wake_at <= :now) AND j.hold IS NULL
-			AND ` + inBatch + ` AND j.pool IN going AND ifnull(l.ready_at, '') <= :hosts) THEN 1
+			AND ` + inBatch + ` AND j.pool IN going AND (ifnull(l.ready_at, '') <= :hosts OR l.reason = :delay)) THEN 1
 	WHEN EXISTS (SELECT 1 FROM (
 			SELECT id FROM going g CROSS JOIN lanes l INDEXED BY lanes_ready
 				ON l.endpoint = g.endpoint AND first_job IS NOT NULL AND ready_at IS NULL
-			UNION ALL SELECT id FROM lanes INDEXED BY lanes_resting WHERE ready_at <= :hosts AND endpoint IN going) l
+			UNION ALL SELECT id FROM lanes INDEXED BY lanes_resting
+				WHERE ready_at IS NOT NULL AND (ready_at <= :hosts OR reason = :delay) AND endpoint IN going) l
 		CROSS JOIN jobs j INDEXED BY jobs_due ON j.lane = l.id
 		WHERE j.state = 'queued' AND j.lane IS NOT NULL AND j.wake_at IS NULL AND j.hold IS NULL AND ` + inBatch + `) THEN 1
 	WHEN EXISTS (SELECT 1 FROM jobs j INDEXED BY jobs_expiring
@@ -48,6 +49,9 @@ const selectMoving = `WITH going (endpoint) AS (
 
 // FillingReason is the reason of the hold on a session whose first job is running.
 const FillingReason = "waiting for the session's first job"
+
+// DelayReason is the reason of a rest that is a host's ordinary pace, however slow.
+const DelayReason = "the host's delay"
 
 // Outlook reports on a batch, or on all jobs if batch is empty.
 func (db *DB) Outlook(batch string, now time.Time) (outlook Outlook, err error) {
@@ -79,7 +83,7 @@ func (db *DB) Outlook(batch string, now time.Time) (outlook Outlook, err error) 
 	}
 	err = tx.Get(&outlook.Moving, selectMoving, sql.Named("batch", batch), sql.Named("now", At(now)),
 		sql.Named("retries", At(now.Add(retryPatience))), sql.Named("hosts", At(now.Add(hostPatience))),
-		sql.Named("filling", FillingReason))
+		sql.Named("filling", FillingReason), sql.Named("delay", DelayReason))
 	return outlook, err
 }
 
