@@ -120,7 +120,10 @@ func (p Pool) rate(now time.Time) float64 {
 // not fit in this minute waits for the minute's first call to grow old.
 func (p Pool) pace(calls, rate float64, now time.Time) float64 {
 	seconds := calls / rate
-	over := calls - float64(p.InFlight+max(0, p.PerMinute-p.UsedThisMinute))
+	over := calls - float64(p.InFlight)
+	if p.BoundBy != limit.BoundMinute {
+		over -= float64(max(0, p.PerMinute-p.UsedThisMinute))
+	}
 	if p.PerMinute == 0 || over <= 0 {
 		return seconds
 	}

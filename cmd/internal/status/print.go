@@ -32,7 +32,11 @@ func Print(w io.Writer, s Snapshot) error {
 
 	t.heading("POOL", "STATE", "TO DO", "SLOTS", "MINUTE", "TODAY", "REFUSED", "CREDITS", "ETA")
 	for _, p := range s.Pools {
-		t.row(string(p.Endpoint), string(p.State), p.backlog(), against(p.InFlight, p.Concurrency),
+		state := string(p.State)
+		if p.State == limit.Running && (p.Backlog == 0 || !s.DaemonRunning) {
+			state = "idle"
+		}
+		t.row(string(p.Endpoint), state, p.backlog(), against(p.InFlight, p.Concurrency),
 			against(p.UsedThisMinute, p.PerMinute), against(p.UsedToday, p.PerDay),
 			number(p.RefusalsToday), number(p.CreditsToday), cmp.Or(p.ETA, "-"))
 	}

@@ -39,6 +39,8 @@ func TestETAAndWhyKnowEachCeiling(t *testing.T) {
 		"a burst that does not":        {1300, reading{Concurrency: 50, PerMinute: 1200}, "1m 05s", "No limit"},
 		"a standing backlog": {12000, reading{Concurrency: 50, PerMinute: 1200, UsedThisMinute: 1200, UsedSince: fromNoon(-time.Minute), BoundBy: "minute"},
 			"10m 00s", "Bound by the minute: 1,200 calls are allowed in any 60 seconds."},
+		"paced after a burst": {600, reading{Concurrency: 50, PerMinute: 1200, UsedThisMinute: 500, UsedSince: fromNoon(-time.Minute), BoundBy: "minute"},
+			"30s", "an earlier burst"},
 		"hosts set the pace": {600, reading{Concurrency: 50, UsedThisMinute: 120, UsedSince: fromNoon(-time.Minute), BoundBy: "hosts"},
 			"5m 00s", "Bound by its hosts"},
 		"every host rests":      {600, reading{Concurrency: 50, BoundBy: "hosts"}, "", "Bound by its hosts"},

@@ -61,10 +61,7 @@ func (s *Snapshot) why(p Pool) string {
 	case limit.BoundSlots:
 		return p.whySlots()
 	case limit.BoundMinute:
-		if p.PerMinute == 0 {
-			return "Bound by the minute, whose allowance it shares with other pools."
-		}
-		return fmt.Sprintf("Bound by the minute: %s calls are allowed in any 60 seconds%s.", number(p.PerMinute), p.origin("per_minute"))
+		return p.whyMinute()
 	case limit.BoundDay:
 		return "Bound by the day: today's calls are used or in flight."
 	case limit.BoundCredits:
@@ -113,6 +110,17 @@ func (p Pool) whySlots() string {
 		text += ", and one takes about " + millis(p.CallMS)
 	}
 	return text + "."
+}
+
+func (p Pool) whyMinute() string {
+	if p.PerMinute == 0 {
+		return "Bound by the minute, whose allowance it shares with other pools."
+	}
+	text := fmt.Sprintf("Bound by the minute: %s calls are allowed in any 60 seconds%s.", number(p.PerMinute), p.origin("per_minute"))
+	if p.UsedThisMinute < p.PerMinute*9/10 {
+		text += " FourA may also count an earlier burst, or auto's calls."
+	}
+	return text
 }
 
 func (p Pool) origin(ceiling string) string {

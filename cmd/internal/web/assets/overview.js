@@ -36,13 +36,13 @@ function totals(s) {
 function gauge(label, used, ceiling, binds, learned) {
   const arc = { d: "M18.9 79.1a44 44 0 1 1 62.2 0", pathLength: 100 };
   const percent = ceiling ? Math.min(100, (100 * used) / ceiling) : 0;
-  const of = ceiling ? `of ${number(ceiling)}` : "no limit";
+  const of = ceiling ? `of ${number(ceiling)}` : "no limit known";
   return el(binds ? "figure.gauge.binds" : "figure.gauge",
     el("svg", { viewBox: "0 -2 100 88", role: "img", "aria-label": `${number(used)} ${of}` },
       el("path.track", arc),
       el("path.fill", arc, { "stroke-dasharray": `${percent} 200`, opacity: percent ? 1 : 0 }),
       el(used < 1e5 ? "text.used" : "text.used.long", { x: 50, y: 51 }, number(used)),
-      el("text.of", { x: 50, y: 67 }, ceiling || used ? of : "")),
+      el("text.of", { x: 50, y: 67 }, ceiling && of)),
     el("figcaption", label, learned && el("small", "learned")));
 }
 
