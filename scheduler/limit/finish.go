@@ -82,7 +82,7 @@ func (g *Governor) settle(c *Call, r *fetcher.Result, end ending) {
 func (g *Governor) restSlot(p *pool, c *Call, end ending) {
 	switch end {
 	case answered:
-		p.slots.answered(g.now-c.started, p.rate.ceiling() > 0, g.now)
+		p.slots.answered(g.now-c.started, p.ramp.instant >= localProof && p.rate.ceiling() == 0, g.now)
 	case lost:
 		p.slots.abandoned(g.now)
 	case turnedAway, unsent:

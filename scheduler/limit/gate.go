@@ -72,7 +72,7 @@ func (t *gate) hold(c *clock) hold {
 		return hold{}
 	}
 	return hold{
-		reason: t.reason, until: t.opensAt(c), resetsAt: t.resetsAt,
+		reason: t.reason, until: t.opensAt(c), resetsAt: t.resetsAt, wallUntil: t.wallUntil,
 		stop: t.stop || t.until-t.since > longPause,
 	}
 }
@@ -132,7 +132,7 @@ func (g *Governor) close(t *gate, c *Call, order closure) tick {
 	}
 	t.closure, t.closed, t.strikes, t.probe = order, true, strikes, nil
 	t.until, t.lastCall, t.closedBy = g.now+g.jittered(order.wait), g.calls, c.pool
-	t.wallUntil, g.dirty = g.timeOf(t.until), true
+	t.wallUntil, g.dirty = g.timeOf(t.until).Round(0), true
 	return t.until
 }
 

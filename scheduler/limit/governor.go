@@ -164,7 +164,7 @@ func (g *Governor) obstacle(p *pool) obstacle {
 	if o.blocks() {
 		return o
 	}
-	return p.ramp.obstacle(p.slots.configured == 0 && p.slots.learned == 0, p.rate.doubted(g.now), g.now)
+	return p.ramp.obstacle(p.slots.configured == 0 && p.slots.learned == 0, p.rate.gap(g.now), g.now)
 }
 
 func (g *Governor) probeObstacle(p *pool) obstacle {

@@ -11,10 +11,14 @@ const (
 	shortestYouth = 5 * time.Millisecond
 	longestYouth  = 100 * time.Millisecond
 	rampCalls     = 150
+	// localProof instant answers show that the gateway is on this machine.
+	localProof = 200
 	// After instantProof instant answers, each further instantStep doubles youngCalls.
 	instantProof = 4000
 	instantStep  = 1000
 	mostDoubles  = 10
+	// timerGrain is the shortest wait that a timer keeps to.
+	timerGrain = 2 * time.Millisecond
 )
 
 // ramp bounds the refusals that an unknown ceiling can cause. Any ceiling may
@@ -35,15 +39,12 @@ type ramp struct {
 }
 
 // obstacle holds a call back while too many are young. cold slows the climb of
-// a pool whose size is unknown; doubted is a per-minute ceiling that may refuse
-// the very next call, or 0.
-func (r *ramp) obstacle(cold bool, doubted int, now tick) obstacle {
+// a pool whose size is unknown; a gap other than 0 spaces the calls instead.
+func (r *ramp) obstacle(cold bool, gap time.Duration, now tick) obstacle {
 	most, youth := r.allowance(cold)
-	if doubted > 0 {
-		// Twice the pace of the ceiling reaches it, one or two calls at a time.
-		gap := max(time.Minute/time.Duration(2*doubted), 1)
-		youth = max(youth, min(gap, longestYouth))
-		most = min(most, int((youth+gap-1)/gap))
+	if gap > 0 {
+		most = int(timerGrain/gap) + 1
+		youth = min(time.Duration(most)*gap, longestYouth)
 	}
 	for c := r.oldest; c != nil && (!c.young || c.started+youth <= now); c = r.oldest {
 		r.answered(c)
@@ -60,7 +61,7 @@ func (r *ramp) allowance(cold bool) (most int, youth time.Duration) {
 	if cold {
 		youth *= 3
 	}
-	youth = max(youth*rampCalls/time.Duration(rampCalls+r.sent), shortestYouth, r.trip*5/8)
+	youth = max(youth*rampCalls/time.Duration(rampCalls+r.sent), shortestYouth, r.trip*3/4)
 	return min(2+r.sent/4, youngCalls) << r.doubles, youth
 }
 

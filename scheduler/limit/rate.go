@@ -114,13 +114,16 @@ func (r *rate) clearSuspicion(now tick) {
 	}
 }
 
-// doubted is the ceiling at which a refusal may come at any moment, or 0.
-func (r *rate) doubted(now tick) int {
+// gap is the spacing of calls while a rate refusal may come at any moment, or 0.
+// It outruns the ceiling in doubt, but meets it one or two calls at a time.
+func (r *rate) gap(now tick) time.Duration {
 	switch {
 	case r.hits > 0:
-		return max(r.suspect.high, 1)
-	case r.probing || now-r.refusedAt < wariness:
-		return r.learned
+		return 40 * time.Second / time.Duration(max(r.suspect.high, 1))
+	case r.probing:
+		return 35 * time.Second / time.Duration(r.learned)
+	case r.learned > 0 && now-r.refusedAt < wariness:
+		return 45 * time.Second / time.Duration(r.learned)
 	}
 	return 0
 }

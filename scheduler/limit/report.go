@@ -9,10 +9,11 @@ import (
 
 // hold is a pause or a stop in force. The zero value is none.
 type hold struct {
-	reason   string
-	stop     bool
-	until    tick // 0 if only the operator can end it
-	resetsAt time.Time
+	reason    string
+	stop      bool
+	until     tick // 0 if only the operator can end it
+	resetsAt  time.Time
+	wallUntil time.Time // until, as the wall clock had it when the hold began
 }
 
 // or returns the hold that matters more: a stop, then the longer one.
@@ -72,8 +73,12 @@ func (g *Governor) resumesAt(h hold) time.Time {
 	if !h.resetsAt.IsZero() {
 		return h.resetsAt
 	}
-	// Whole milliseconds keep the answer the same from one call to the next.
-	return g.timeOf(h.until).Round(time.Millisecond)
+	// The answer stays the same from one call to the next, unless the clock is stepped.
+	at := g.timeOf(h.until).Round(0)
+	if at.Sub(h.wallUntil).Abs() < time.Second {
+		return h.wallUntil
+	}
+	return at.Round(time.Second)
 }
 
 // Status describes e's pool.

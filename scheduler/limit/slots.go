@@ -139,16 +139,15 @@ func (s *slots) widen(now tick) {
 	s.step = min(max(2*s.step, 1), max(4, s.width/8))
 }
 
-// answered lets the slot of a call that took this long rest. A gateway that
-// answers in an instant and shows no minute is local, and is trusted to free
-// slots at once until it refuses a call.
-func (s *slots) answered(took time.Duration, hasMinute bool, now tick) {
+// answered lets the slot of a call that took this long rest. A local gateway is
+// trusted to free slots at once, until it refuses a call.
+func (s *slots) answered(took time.Duration, local bool, now tick) {
 	s.lastAnswer, s.debt = now, max(s.debt-1, 0)
 	s.usualCall += (took - s.usualCall) / 8
 	if s.rest > 0 && now-s.restSetAt > probeInterval {
 		s.rest, s.restSetAt = max(s.rest/2, shortestRest), now
 	}
-	if took >= instant || hasMinute || s.rest > 0 {
+	if took >= instant || !local || s.rest > 0 {
 		s.hold(now + min(max(took/50, shortestRest, s.rest), longestRest))
 	}
 }

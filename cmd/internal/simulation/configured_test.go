@@ -13,7 +13,7 @@ import (
 var sizes = []size{{1, 10}, {2, 30}, {3, 60}, {5, 100}, {10, 300}, {50, 1200}, {100, 6000}, {500, 30000}}
 
 // seedsFor gives small plans more seeds, as they cost less.
-func seedsFor(s size) int { return min(3600/s.perMinute, 12) }
+func seedsFor(s size) int { return min(pick(400, 3600)/s.perMinute, pick(4, 12)) }
 
 // tooBig reports whether a plan is left to the long run.
 func tooBig(s size) bool { return !*long && s.perMinute > 1200 }
@@ -47,7 +47,7 @@ func TestBoundByTheMinute(t *testing.T) {
 			}
 			w.startDaemon(single(s.slots, s.perMinute)).add(fetcher.Single, endless)
 			w.run(3 * minute)
-			used := w.run(pick(5*minute, 10*minute)).perMinute(gateway.Single)
+			used := w.run(pick(5*minute, 10*minute)).perMinute()
 			if s.perMinute < 100 {
 				f.atMost("calls a minute unused, below 100 a minute", float64(s.perMinute)-used, 2)
 			} else {
@@ -64,7 +64,7 @@ func TestLargestPlan(t *testing.T) {
 	f.current = "weighted"
 	w := newWorld(t, 1, s.plan(), 400*ms)
 	w.startDaemon(single(s.slots, s.perMinute)).add(fetcher.Single, endless)
-	f.atLeast("% of the minute used", percent(w.run(2*minute).perMinute(gateway.Single), s.perMinute), 98)
+	f.atLeast("% of the minute used", percent(w.run(2*minute).perMinute(), s.perMinute), 98)
 	f.atMost("refusals", w.refusals(), 0)
 }
 
@@ -73,6 +73,9 @@ func TestBatchOnAnIdlePlan(t *testing.T) {
 	s := size{50, 1200}
 	f.seeds(6, s, func(seed uint64) {
 		w := newWorld(t, seed, s.plan(), 100*ms)
+		if seed%4 > 1 {
+			w.link.there = rough.there
+		}
 		d := w.startDaemon(single(s.slots, s.perMinute))
 		d.add(fetcher.Single, 1000)
 		w.run(minute)
@@ -86,7 +89,7 @@ func TestBatchOnAnIdlePlan(t *testing.T) {
 // days either way, and now and then the daemon is restarted or killed.
 func TestDaysOfBurstyTraffic(t *testing.T) {
 	f := measure(t)
-	for _, s := range sizes[:pick(4, 6)] {
+	for _, s := range sizes[:pick(3, 6)] {
 		f.seeds(1, s, func(seed uint64) {
 			w := newWorld(t, seed, s.plan(), 400*ms)
 			w.link = rough

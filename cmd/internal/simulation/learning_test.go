@@ -12,7 +12,7 @@ import (
 
 // guessed is no configuration at all, or one that is two or three times too high.
 func guessed(s size, seed uint64) limit.Config {
-	times := []int{0, 2, 0, 3}[seed/2%4]
+	times := []int{0, 2, 3, 0}[seed%4]
 	return single(times*s.slots, times*s.perMinute)
 }
 
@@ -58,9 +58,9 @@ func TestLearnsTheMinute(t *testing.T) {
 				w.run(2 * minute)
 				early := w.run(3 * minute)
 				f.learnedCheaply(usage{after: early.after})
-				late := w.run(pick(3*minute, 10*minute))
+				late := w.run(pick(2*minute, 10*minute))
 				for name, u := range map[string]usage{"minutes 3 to 5": early, "later minutes": late} {
-					if used := u.perMinute(gateway.Single); s.perMinute < 30 {
+					if used := u.perMinute(); s.perMinute < 30 {
 						f.atMost("calls a minute unused below 30 a minute, "+name, float64(s.perMinute)-used, 2)
 					} else {
 						f.atLeast("% of the minute used, "+name, percent(used, s.perMinute), 90)
@@ -97,7 +97,7 @@ func TestNoticesAnUpgrade(t *testing.T) {
 			}
 			used := percent(u.slots(gateway.Single), want.slots)
 			if want.perMinute > 0 {
-				used = percent(u.perMinute(gateway.Single), want.perMinute)
+				used = percent(u.perMinute(), want.perMinute)
 			}
 			f.atLeast("% of the new ceiling used", used, 90)
 			f.atMost("% of the new or the configured ceiling used", used, 101)
@@ -149,9 +149,30 @@ func TestAnotherClientUsesHalfTheMinute(t *testing.T) {
 		other.add(fetcher.Single, endless)
 		u := w.run(20 * minute)
 		f.atMost("% of calls refused", percent(u.refusals(), u.calls(gateway.Single)), 2)
-		f.atLeast("% of the minute used by both", percent(u.perMinute(gateway.Single), 300), 85)
+		f.atLeast("% of the minute used by both", percent(u.perMinute(), 300), 85)
 		other.kill()
 		w.run(15 * minute)
-		f.atLeast("% of the minute used after it left", percent(w.run(5*minute).perMinute(gateway.Single), 300), 90)
+		f.atLeast("% of the minute used after it left", percent(w.run(5*minute).perMinute(), 300), 90)
 	})
+}
+
+// Refusals take longer to come back over a rough link, and a local gateway
+// fills its minute in a moment.
+func TestLearnsOverOtherLinks(t *testing.T) {
+	f := measure(t)
+	for _, c := range []struct {
+		size
+		link     link
+		callTime time.Duration
+	}{{size{50, 1200}, rough, 400 * ms}, {size{50, 1200}, rough, 100 * ms}, {size{10, 600}, local, ms}} {
+		f.seeds(2, fmt.Sprint(c.size, c.callTime), func(seed uint64) {
+			w := newWorld(t, seed, c.plan(), c.callTime)
+			w.link = c.link
+			w.startDaemon(guessed(c.size, seed)).add(fetcher.Single, endless)
+			w.run(2 * minute)
+			u := w.run(3 * minute)
+			f.learnedCheaply(usage{after: u.after})
+			f.atLeast("% of the minute used, minutes 3 to 5", percent(u.perMinute(), c.perMinute), 90)
+		})
+	}
 }

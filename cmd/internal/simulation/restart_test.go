@@ -33,7 +33,7 @@ func TestRestartInAFullMinute(t *testing.T) {
 				d.restart(seed)
 			}
 			w.run(minute)
-			f.atLeast("% of the minute used afterwards", percent(w.run(3*minute).perMinute(gateway.Single), s.perMinute), 80)
+			f.atLeast("% of the minute used afterwards", percent(w.run(3*minute).perMinute(), s.perMinute), 80)
 			f.atMost("refusals", w.refusals(), 0)
 		})
 	}

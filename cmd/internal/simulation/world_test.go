@@ -84,7 +84,8 @@ func (u usage) calls(s gateway.Service) float64 {
 	return float64(u.after[s].Admitted - u.before[s].Admitted)
 }
 
-func (u usage) perMinute(s gateway.Service) float64 { return u.calls(s) / u.span.Minutes() }
+// perMinute is the rate of calls to single.
+func (u usage) perMinute() float64 { return u.calls(gateway.Single) / u.span.Minutes() }
 
 // slots is the mean number in use.
 func (u usage) slots(s gateway.Service) float64 {
