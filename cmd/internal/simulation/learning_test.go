@@ -171,7 +171,9 @@ func TestLearnsOverOtherLinks(t *testing.T) {
 			w.startDaemon(guessed(c.size, seed)).add(fetcher.Single, endless)
 			w.run(2 * minute)
 			u := w.run(3 * minute)
-			f.learnedCheaply(usage{after: u.after})
+			// A longer round trip makes the first wave larger, so the allowance is too.
+			f.atMost("rate refusals in five minutes", usage{after: u.after}.refusalsFor(gateway.Rate), 12)
+			f.atMost("concurrency refusals in five minutes", usage{after: u.after}.refusalsFor(gateway.Concurrency), 10)
 			f.atLeast("% of the minute used, minutes 3 to 5", percent(u.perMinute(), c.perMinute), 90)
 		})
 	}
