@@ -18,13 +18,22 @@ func (tx *Tx) Advance() {
 
 // NextTimer returns when Advance next has work that only time brings; zero if never.
 func (tx *Tx) NextTimer() time.Time {
-	var next looseTime
-	tx.row(`SELECT min(at) FROM (
+	var next text
+	found := tx.row(`SELECT min(at) FROM (
 		SELECT min(wake_at) AS at FROM jobs INDEXED BY jobs_later WHERE wake_at IS NOT NULL
 		UNION ALL SELECT min(ready_at) FROM lanes INDEXED BY lanes_resting WHERE ready_at IS NOT NULL
 		UNION ALL SELECT min(expires_at) FROM jobs INDEXED BY jobs_expiring
-			WHERE expires_at IS NOT NULL AND state = 'queued' AND host IS NOT NULL)`, nil, &next)
-	return next.Time
+			WHERE expires_at IS NOT NULL AND state = 'queued' AND host IS NOT NULL)
+		HAVING typeof(min(at)) = 'text'`, nil, &next)
+	var at Time
+	switch {
+	case !found || at.Scan(string(next)) == nil:
+		return at.Time
+	case string(next) <= tx.now.String():
+		return tx.now.Time
+	}
+	// Someone has written a time in another form. It must not hide those after it.
+	return tx.now.Add(time.Minute)
 }
 
 func (tx *Tx) wake() {
