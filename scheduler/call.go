@@ -18,8 +18,8 @@ type call struct {
 	startedAt time.Time
 	// forRobots means that the call fetches robots.txt in the job's place.
 	forRobots bool
-	// fills is whether it is its session's first, and tries whether it is its features' first.
-	fills, tries bool
+	// tries is whether it is the first call with its features.
+	tries bool
 
 	// lane and slot are what the call occupies since hopAt; a redirect changes
 	// them, and slot is nil while it waits.
@@ -43,7 +43,10 @@ func (s *Scheduler) start(l *lane, now time.Time) {
 		t.hop <- nil
 		return
 	}
-	c := &call{ticket: t, pool: l.pool, startedAt: now, forRobots: t.obeysRobots && t.rules == nil}
+	c := &call{ticket: t, pool: l.pool, startedAt: now, forRobots: t.needsRobots()}
+	if t.borrows() {
+		c.pool = s.pool(fetcher.Single)
+	}
 	s.occupy(c, l, now)
 	s.noteCall(c.pool, +1, now)
 	c.pool.countStart(now, 1)
@@ -55,7 +58,7 @@ func (s *Scheduler) start(l *lane, now time.Time) {
 		l.gate.fetchingRobots = true
 	} else {
 		c.tries = c.pool.features.begin(t.features)
-		c.fills = s.beginFilling(t.session)
+		s.beginFirst(t)
 		t.rung.begin()
 		if t.lease.Since.IsZero() {
 			wait = &arming{t.lease, make(chan struct{})}
@@ -67,13 +70,13 @@ func (s *Scheduler) start(l *lane, now time.Time) {
 
 func (s *Scheduler) occupy(c *call, l *lane, now time.Time) {
 	c.lane, c.hopAt = l, now
-	c.slot = s.governor.Start(l.pool.endpoint, l.host, now)
+	c.slot = s.governor.Start(c.pool.endpoint, l.host, now)
 	l.gate.running++
 	l.gate.lastStart = now
 }
 
 // vacate frees the call's slots, and returns when its job may go again if FourA refused it.
-func (s *Scheduler) vacate(c *call, r *fetcher.Result, now time.Time) (retryAt time.Time) {
+func (s *Scheduler) vacate(c *call, r *fetcher.Result, robotsFile bool, now time.Time) (retryAt time.Time) {
 	if c.slot == nil {
 		return time.Time{}
 	}
@@ -81,7 +84,7 @@ func (s *Scheduler) vacate(c *call, r *fetcher.Result, now time.Time) (retryAt t
 	c.slot = nil
 	g := c.lane.gate
 	g.running--
-	if g.observe(r, c.forRobots, c.hopAt, now) {
+	if g.observe(r, robotsFile, c.hopAt, now) {
 		s.rest(c.lane, g.pausedUntil, now)
 		if g.failures == 1 || g.pausedUntil.Sub(now) >= time.Minute {
 			s.event(store.Event{At: now, Endpoint: string(c.endpoint), Kind: eventHostPaused,
@@ -128,6 +131,7 @@ func (s *Scheduler) work(c *call, wait *arming) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if report != nil {
+		s.settleFirst(c.ticket, report, now)
 		s.settleSession(c, &result, report, now)
 		s.countBarren(c, report, yield, now)
 		s.report(report)
@@ -173,7 +177,12 @@ func (s *Scheduler) send(c *call, wait *arming) (result fetcher.Result, sent boo
 // answered frees what the call held and decides what becomes of its job. The report
 // is nil if there is nothing to store.
 func (s *Scheduler) answered(c *call, r *fetcher.Result, sent bool, rules *robotsRules, now time.Time) *store.Report {
-	retryAt := s.vacate(c, r, now)
+	retryAt := s.vacate(c, r, c.forRobots, now)
+	if c.redirected && c.rung != nil {
+		if home := s.findLane(c.pool, c.url.Host); home != nil {
+			home.offer() // it may be waiting for this call's verdict on the rung
+		}
+	}
 	s.noteCall(c.pool, -1, now)
 	switch {
 	case refusedByFourA(r):
@@ -198,7 +207,7 @@ func (s *Scheduler) answered(c *call, r *fetcher.Result, sent bool, rules *robot
 
 	facts := circumstances{
 		now: now, retryAt: retryAt, answeredAt: c.pool.answeredAt, jitter: s.random.Float64(),
-		robotsOutage: c.forRobots && r.Status != 0 && c.lane.gate.failures < robotsPatience,
+		robotsOutage: c.forRobots && robotsDown(r) && c.lane.gate.failures < robotsPatience,
 	}
 	facts.hold, facts.newHold = s.holdAfter(c, r, now)
 	report := decide(c.ticket, r, facts)
@@ -211,7 +220,7 @@ const maxRawAnswer = 64 << 10
 
 func attemptOf(c *call, r *fetcher.Result, now time.Time) *store.Attempt {
 	a := &store.Attempt{
-		Endpoint: string(c.endpoint), StartedAt: c.startedAt, Duration: now.Sub(c.startedAt),
+		Endpoint: string(c.pool.endpoint), StartedAt: c.startedAt, Duration: now.Sub(c.startedAt),
 		Outcome: string(r.Outcome), Status: r.Status, Error: r.Error, Bytes: len(r.Body),
 		RequestID: r.RequestID, Credits: r.Credits, CreditsBilled: r.CreditsBilled, Rung: r.Rung, SubCalls: r.SubCalls,
 	}

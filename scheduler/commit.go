@@ -1,6 +1,8 @@
 package scheduler
 
 import (
+	"context"
+	"log/slog"
 	"time"
 
 	"crawld/scheduler/limit"
@@ -55,6 +57,8 @@ func (s *Scheduler) commit(now time.Time) (reports int, err error) {
 			tx.Advance()
 			tickets = s.lease(tx)
 			nextAt = earliest(nextAt, tx.NextTimer())
+		} else {
+			s.schedulesAt = now // they may be edited meanwhile
 		}
 		nextAt = earliest(nextAt, s.retain(tx, now))
 	})
@@ -69,7 +73,8 @@ func (s *Scheduler) commit(now time.Time) (reports int, err error) {
 		signal(s.kicked)
 	}
 	reports = len(s.unsaved.reports)
-	s.afterCommit(tickets, now, nextAt)
+	s.log.LogAttrs(context.Background(), slog.LevelDebug, "commit", slog.Int("reports", reports), slog.Int("leases", len(tickets)))
+	s.afterCommit(tickets, nextAt)
 	return reports, nil
 }
 
@@ -123,7 +128,7 @@ func (s *Scheduler) takeOrders(tx *store.Tx, now time.Time) {
 	}
 }
 
-func (s *Scheduler) afterCommit(tickets []*ticket, began, nextAt time.Time) {
+func (s *Scheduler) afterCommit(tickets []*ticket, nextAt time.Time) {
 	saved := s.unsaved
 	s.unsaved = outbox{}
 	for _, release := range saved.releases {
@@ -136,15 +141,14 @@ func (s *Scheduler) afterCommit(tickets []*ticket, began, nextAt time.Time) {
 	defer s.mu.Unlock()
 	s.backlog.calls -= saved.answered.calls
 	s.backlog.bytes -= saved.answered.bytes
+	now := time.Now()
 	for _, t := range tickets {
 		s.enqueue(t)
+		s.offerFirst(t, now)
 	}
-	now := time.Now()
 	s.dispatch(now)
 	for _, p := range s.pools {
-		if !p.leasable && !p.pausedByUser && p.saved.ResumesAt.After(began) {
-			nextAt = earliest(nextAt, p.saved.ResumesAt)
-		}
+		nextAt = earliest(nextAt, p.reviewAt)
 	}
 	s.nextAt = nextAt
 }

@@ -2,6 +2,7 @@ package scheduler
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"net/url"
 	"strings"
@@ -24,7 +25,7 @@ const (
 const (
 	linkAsset uint8 = 1 << iota
 	linkSitemap
-	// linkForeign leads to another host, which gets none of the job's headers.
+	// linkForeign leads to another host, which gets none of the job's headers or cookies.
 	linkForeign
 )
 
@@ -32,6 +33,9 @@ const (
 func crawls(job *store.Job) bool { return job.Depth > 0 || job.Sitemap || job.Assets }
 
 func prepareSitemap(request *fetcher.Request) { request.MaxBody = sitemap.MaxBytes }
+
+// seeksSitemap is whether the job asks a site's robots.txt where its sitemaps are.
+func (t *ticket) seeksSitemap() bool { return t.lease.Sitemap && t.lease.URL == robotsURL(t.url) }
 
 // staysInScope is whether the job must not be redirected out of its site: it was
 // found by following links, and nobody asked for that other page.
@@ -87,6 +91,12 @@ func (t *ticket) follow(got content, r *fetcher.Result, end *store.Ending) (note
 				add(entry.URL, 0)
 			}
 		})
+		if len(found.Links) == 0 && t.seeksSitemap() {
+			if usual, err := weburl.Resolve(job.URL, "/sitemap.xml"); err == nil {
+				add(usual, linkSitemap)
+				return ""
+			}
+		}
 		if err != nil {
 			end.State, end.Outcome, end.Error = store.Failed, string(fetcher.ApplicationError), err.Error()
 		}
@@ -128,7 +138,18 @@ func childOf(parent store.Input, link store.Link) store.Input {
 		child.Depth--
 	}
 	if link.Kind&linkForeign != 0 {
-		child.Headers = ""
+		child.Headers, child.Options = "", withoutCookies(child.Options)
 	}
 	return child
+}
+
+// withoutCookies removes the option whose entries go to any host unless they name one.
+func withoutCookies(options string) string {
+	var fields map[string]json.RawMessage
+	if json.Unmarshal([]byte(options), &fields) != nil || fields["cookies"] == nil {
+		return options
+	}
+	delete(fields, "cookies")
+	rest, _ := json.Marshal(fields) // what was decoded encodes
+	return string(rest)
 }

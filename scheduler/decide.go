@@ -18,6 +18,8 @@ const (
 	longestBackoff  = 8 * time.Minute
 	// maxSetbacks ends, after more than a day, a job that only ever meets FourA's faults.
 	maxSetbacks = 200
+	// maxPaidSetbacks does so after more than an hour, if each call may be billed.
+	maxPaidSetbacks = 20
 
 	notSentAgain = "; it may have reached its target, so it is not sent again unless max_attempts is above 1"
 )
@@ -71,9 +73,7 @@ func decide(t *ticket, r *fetcher.Result, c circumstances) *store.Report {
 		report.WakeAt = latest(c.retryAt, c.now.Add(backoff(progress.Setbacks, c.jitter)))
 	}
 
-	// A target that answers 403 or 429 has not acted on the request.
-	mayHaveActed := !r.Unsent && !t.request.Repeatable() &&
-		r.Status != http.StatusTooManyRequests && r.Status != http.StatusForbidden
+	mayHaveActed := !r.Unsent && !t.request.Repeatable() && !t.turnedAway(r)
 	deferral, deferred := errors.AsType[hostBusy](r.Stopped)
 	_, hopDown := errors.AsType[hopFailed](r.Stopped)
 	transient := r.Transient || deferred || hopDown
@@ -106,7 +106,7 @@ func decide(t *ticket, r *fetcher.Result, c circumstances) *store.Report {
 	case r.Rejected && t.nextRung() != "":
 		report.MoveTo, progress.Tries = string(t.nextRung()), 0
 		return report
-	case serviceFault(r) && !mayHaveActed && progress.Setbacks < maxSetbacks &&
+	case serviceFault(r) && !mayHaveActed && progress.Setbacks < setbackLimit(r) &&
 		(progress.Setbacks == 0 || c.answeredAt.UnixMilli() <= progress.SetbackAt):
 		// The fault is the job's own only if FourA has served others since its last one.
 		setBack()
@@ -126,6 +126,20 @@ func decide(t *ticket, r *fetcher.Result, c circumstances) *store.Report {
 	}
 	report.WakeAt = c.now.Add(max(backoff(progress.Tries, c.jitter), r.HostWait))
 	return report
+}
+
+// turnedAway is whether the target declined to act on the request itself. A 403 or
+// 429 behind a redirect says nothing of the request that led there.
+func (t *ticket) turnedAway(r *fetcher.Result) bool {
+	return (r.Status == http.StatusTooManyRequests || r.Status == http.StatusForbidden) &&
+		!t.redirected && (r.FinalURL == "" || r.FinalURL == t.request.URL)
+}
+
+func setbackLimit(r *fetcher.Result) int {
+	if r.CreditsBilled > 0 {
+		return maxPaidSetbacks
+	}
+	return maxSetbacks
 }
 
 func maxAttempts(t *ticket) int {

@@ -40,6 +40,10 @@ func (s *Scheduler) describe(t *ticket, r *fetcher.Result, report *store.Report)
 	}
 	got := content{body: r.Body, contentType: end.ContentType}
 	switch {
+	case t.seeksSitemap() && r.Status/100 == 4 && !r.Transient:
+		end.State, end.Error = store.Done, ""
+		t.follow(content{}, r, end)
+		return yield
 	case r.NotModified:
 		got.contentType = t.lease.Previous.ContentType
 		end.ContentType = got.contentType
@@ -70,7 +74,7 @@ func (s *Scheduler) describe(t *ticket, r *fetcher.Result, report *store.Report)
 	}
 
 	keep := keeps(t.lease.Job, end.State)
-	if r.NotModified {
+	if r.NotModified && end.State == store.Done {
 		end.Body = &store.Body{Keep: keep, NotModified: true}
 	} else {
 		end.Body = store.NewBody(got.body, got.text, got.isText, keep)

@@ -6,6 +6,7 @@ import (
 
 	"crawld/fetcher"
 	"crawld/scheduler/limit"
+	"crawld/store"
 )
 
 // What holds a pool back, beside the governor's bounds.
@@ -31,7 +32,7 @@ func (s *Scheduler) dispatch(now time.Time) {
 	}
 	var retryAt time.Time
 	for started := true; started; {
-		started, retryAt = false, time.Time{}
+		started, retryAt = false, s.lendSlot(now)
 		for _, p := range s.pools {
 			ok, at := s.startNext(p, now)
 			started, retryAt = started || ok, earliest(retryAt, at)
@@ -103,6 +104,9 @@ func (s *Scheduler) nextLane(p *pool, now time.Time) *lane {
 		case p.features.mustWait(t.features):
 			l.park()
 			p.features.stall(l)
+		case t.borrows() && !s.governor.Check(fetcher.Single, now).OK:
+			l.park()
+			s.borrow(l, now)
 		default:
 			return l
 		}
@@ -112,26 +116,27 @@ func (s *Scheduler) nextLane(p *pool, now time.Time) *lane {
 
 // divert settles a lane's first job without a call, where that is its due.
 func (s *Scheduler) divert(l *lane, t *ticket, now time.Time) bool {
+	var report *store.Report
 	switch hold := s.holdOn(t); {
 	case t.outlived(now) || t.session != nil && t.session.dropped:
-		s.report(t.unchanged())
+		report = t.unchanged()
 	case t.problem != nil:
-		s.report(t.failed(fetcher.ClientError, t.problem.Error()))
+		report = t.failed(fetcher.ClientError, t.problem.Error())
 	case hold != "":
-		held := t.unchanged()
-		held.Hold = hold
-		s.report(held)
+		report = t.unchanged()
+		report.Hold = hold
 	default:
 		if why := s.forbidden(l, t, now); why != "" {
-			s.report(t.failed(fetcher.Blocked, why))
+			report = t.failed(fetcher.Blocked, why)
 		} else if s.rungs.skips(t) {
-			moved := t.unchanged()
-			moved.MoveTo = string(t.nextRung())
-			s.report(moved)
+			report = t.unchanged()
+			report.MoveTo = string(t.nextRung())
 		} else {
 			return false
 		}
 	}
+	s.settleFirst(t, report, now)
+	s.report(report)
 	l.take(now)
 	return true
 }

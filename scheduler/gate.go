@@ -87,6 +87,17 @@ func (c *Config) gateKey(endpoint fetcher.Endpoint, host string) gateKey {
 	return gateKey{host, endpoint == fetcher.Direct}
 }
 
+// renameGates keeps a host's calls and pauses counted when it gains or loses its entry
+// in the config. Where two gates become one, the other only sees its calls out.
+func (s *Scheduler) renameGates(cfg *Config) {
+	for old, g := range s.gates {
+		if key := cfg.gateKey(g.lanes[0].pool.endpoint, g.lanes[0].host); s.gates[key] == nil {
+			delete(s.gates, old)
+			s.gates[key] = g
+		}
+	}
+}
+
 func (s *Scheduler) findLane(p *pool, host string) *lane {
 	if g := s.gates[s.config.Load().gateKey(p.endpoint, host)]; g != nil {
 		for _, l := range g.lanes {
@@ -151,7 +162,7 @@ func (g *gate) offerLanes() {
 // belong to it, so many failures at once are one step.
 func (g *gate) observe(r *fetcher.Result, robotsFile bool, start, now time.Time) (paused bool) {
 	throttled := r.Status == http.StatusTooManyRequests || r.Status == http.StatusServiceUnavailable ||
-		robotsFile && r.Status >= http.StatusInternalServerError
+		robotsFile && robotsDown(r)
 	fresh := start.After(g.pausedAt)
 	switch {
 	case r.Outcome == fetcher.Success || r.Status != 0 && (!throttled || r.Rejected):
@@ -164,6 +175,9 @@ func (g *gate) observe(r *fetcher.Result, robotsFile bool, start, now time.Time)
 		return false
 	case throttled:
 		g.reason = fmt.Sprintf("the host answered %d", r.Status)
+		if robotsFile {
+			g.reason = "its robots.txt is unavailable"
+		}
 		if fresh {
 			g.slowdown = min(max(2*g.slowdown, leastSlowdown), mostSlowdown)
 		}
@@ -193,7 +207,7 @@ func (g *gate) observe(r *fetcher.Result, robotsFile bool, start, now time.Time)
 // rest moves a lane's wait into the database, where it outlasts a restart and
 // costs no memory.
 func (s *Scheduler) rest(l *lane, until, now time.Time) {
-	reason := "the host's delay"
+	reason := store.DelayReason
 	if l.gate.pausedUntil.After(now) {
 		reason = l.gate.reason
 		if l.gate.pausedUntil.Sub(now) > hopPatience {
@@ -208,6 +222,7 @@ func (s *Scheduler) rest(l *lane, until, now time.Time) {
 // sweep gives back leases that have waited too long, and forgets the gates that
 // no longer hold anything back.
 func (s *Scheduler) sweep(now time.Time) {
+	s.giveUpOnFirsts(now)
 	for key, g := range s.gates {
 		linger := leadTime
 		switch {

@@ -28,9 +28,13 @@ type holds struct {
 	features []string
 	// barren counts, by batch, the last jobs that were paid for in vain.
 	barren map[string]int
+	// firsts holds, by session, the job that the others wait for.
+	firsts map[string]*firstJob
 }
 
-func newHolds() holds { return holds{reasons: map[string]string{}, barren: map[string]int{}} }
+func newHolds() holds {
+	return holds{reasons: map[string]string{}, barren: map[string]int{}, firsts: map[string]*firstJob{}}
+}
 
 // holdEdit places a hold, or lifts it if it has no reason.
 type holdEdit store.Hold
@@ -73,7 +77,9 @@ func (h *holds) on(job *store.Job, endpoint fetcher.Endpoint, features string) s
 		return key
 	}
 	if key := sessionHold + job.Session; job.Session != "" && h.reasons[key] != "" {
-		return key
+		if first := h.firsts[job.Session]; first == nil || first.id != job.ID || h.reasons[key] != store.FillingReason {
+			return key
+		}
 	}
 	for _, key := range h.features {
 		refused, sameEndpoint := strings.CutPrefix(key, featureHold+string(endpoint)+":")

@@ -30,37 +30,56 @@ func (e hostBusy) Error() string {
 // beforeHop applies the crawl's scope, robots.txt and the host's limits to a
 // redirect on direct.
 func (s *Scheduler) beforeHop(ctx context.Context, c *call, next weburl.URL) error {
+	c.redirected = true
 	if c.staysInScope() && !c.inScope(c.url, next) {
 		return fmt.Errorf("redirected out of the crawl, to %s", next.Redacted())
 	}
-	if c.obeysRobots {
-		rules, err := s.robotsForHop(ctx, c, next)
+	if !c.obeysRobots {
+		return s.hopTo(ctx, c, next)
+	}
+	rules := s.robots.fresh(next, time.Now())
+	if rules == nil {
+		err := s.hopTo(ctx, c, next)
 		if err != nil {
 			return err
 		}
-		if why := rules.forbids(next); why != "" {
-			return errors.New("redirected to " + next.Redacted() + ": " + why)
+		if rules = s.robots.fresh(next, time.Now()); rules != nil {
+			return rules.forbidsHop(next) // another call fetched it while this one waited
 		}
+		if rules, err = s.robotsForHop(ctx, c, next); err != nil {
+			return err
+		}
+	}
+	if err := rules.forbidsHop(next); err != nil {
+		return err
 	}
 	return s.hopTo(ctx, c, next)
 }
 
+func (r *robotsRules) forbidsHop(next weburl.URL) error {
+	if why := r.forbids(next); why != "" {
+		return errors.New("redirected to " + next.Redacted() + ": " + why)
+	}
+	return nil
+}
+
+// robotsForHop fetches next's robots.txt, in the slot that c holds at that host.
 func (s *Scheduler) robotsForHop(ctx context.Context, c *call, next weburl.URL) (*robotsRules, error) {
-	if rules := s.robots.fresh(next, time.Now()); rules != nil {
-		return rules, nil
-	}
-	if err := s.hopTo(ctx, c, next); err != nil {
-		return nil, err
-	}
 	result := s.fetcher.Fetch(ctx, c.request.ForRobots(robotsURL(next)))
 	defer result.Release()
 	rules := s.readRobots(next, &result)
-	switch {
-	case rules != nil:
-		s.mu.Lock()
-		defer s.mu.Unlock()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	g := c.lane.gate
+	if rules != nil {
 		s.saveRobots(next, &result, rules)
+		g.crawlDelay = rules.CrawlDelay()
 		return rules, nil
+	}
+	s.vacate(c, &result, true, time.Now())
+	switch {
+	case robotsDown(&result) && g.failures < robotsPatience:
+		return nil, hostBusy{next.Host, g.pausedUntil}
 	case result.Transient:
 		return nil, hopFailed{next.Host, result.Error}
 	}
@@ -86,7 +105,7 @@ func (s *Scheduler) hopTo(ctx context.Context, c *call, next weburl.URL) error {
 		return hostBusy{next.Host, at}
 	}
 	t := hopTicket(c, next)
-	s.vacate(c, &fetcher.Result{Outcome: fetcher.Success}, now)
+	s.vacate(c, &fetcher.Result{Outcome: fetcher.Success}, false, now)
 	c.lane.gate.away++
 	l.add(t)
 	s.dispatch(now)

@@ -22,7 +22,9 @@ type pool struct {
 	// whether it then took all that it asked for.
 	leasable, starved bool
 	pausedByUser      bool
-	features          featureTrials
+	// reviewAt is the stated end of the pause or stop that keeps it from taking leases.
+	reviewAt time.Time
+	features featureTrials
 	// answeredAt is when the last call started that FourA answered in good order.
 	answeredAt time.Time
 

@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"slices"
 	"strings"
 	"time"
 
@@ -16,8 +17,11 @@ const reasonLowDisk = "low_disk"
 func (s *Scheduler) review(now time.Time) {
 	for _, p := range s.pools {
 		status := s.governor.Status(p.endpoint, now)
-		if p.leasable = s.mayLease(p, status, now); !p.leasable {
+		if p.leasable, p.reviewAt = s.mayLease(p, status, now), (time.Time{}); !p.leasable {
 			s.empty(p)
+			if status.ResumesAt.After(now) {
+				p.reviewAt = status.ResumesAt
+			}
 		}
 		if state := s.stateOf(p, status); state != p.saved {
 			p.saved = state
@@ -33,6 +37,16 @@ func (s *Scheduler) review(now time.Time) {
 	if state, changed := s.governor.Memory(); changed {
 		s.write(func(tx *store.Tx) { tx.SaveLimits(state) })
 	}
+}
+
+// poolReopened is whether a pool that took no leases would take them now. A long
+// stop is probed before its stated end.
+func (s *Scheduler) poolReopened(now time.Time) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.ContainsFunc(s.pools, func(p *pool) bool {
+		return !p.leasable && s.mayLease(p, s.governor.Status(p.endpoint, now), now)
+	})
 }
 
 func (s *Scheduler) empty(p *pool) {

@@ -3,6 +3,7 @@ package scheduler
 import (
 	"bytes"
 	"net/http"
+	"slices"
 	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
@@ -63,8 +64,43 @@ func (s *Scheduler) storedRobots(tx *store.Tx, u weburl.URL, now time.Time) *rob
 	return rules
 }
 
-// forbidden says why robots.txt keeps the job from running, or returns "". It
-// also does so while the file is unknown.
+func (t *ticket) needsRobots() bool { return t.obeysRobots && t.rules == nil }
+
+// borrows is whether the ticket's next call counts against single and not its own
+// pool: a browser cannot return a plain text file.
+func (t *ticket) borrows() bool { return t.endpoint == fetcher.Browser && t.needsRobots() }
+
+// borrow has a lane wait for a slot of single.
+func (s *Scheduler) borrow(l *lane, now time.Time) {
+	if !slices.Contains(s.borrowers, l) {
+		s.borrowers = append(s.borrowers, l)
+	}
+	s.wakeAt(s.governor.Check(fetcher.Single, now).RetryAt, now)
+}
+
+// lendSlot gives single's next slot to a borrower, which single's own backlog would
+// otherwise starve. It returns when to ask again.
+func (s *Scheduler) lendSlot(now time.Time) time.Time {
+	if len(s.borrowers) == 0 {
+		return time.Time{}
+	}
+	if verdict := s.governor.Check(fetcher.Single, now); !verdict.OK {
+		return verdict.RetryAt
+	}
+	for _, l := range s.borrowers {
+		l.offer()
+	}
+	s.borrowers = nil
+	s.startNext(s.pool(fetcher.Browser), now)
+	return time.Time{}
+}
+
+// robotsDown is whether the site answered for robots.txt, but not with anything that
+// settles what it allows. r has been through readRobots.
+func robotsDown(r *fetcher.Result) bool { return r.Status != 0 && r.Transient }
+
+// forbidden says why robots.txt keeps the job from running. It returns "" if it
+// does not, or while the file is unknown.
 func (s *Scheduler) forbidden(l *lane, t *ticket, now time.Time) string {
 	if !t.obeysRobots || t.allowed {
 		return ""

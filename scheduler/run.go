@@ -9,11 +9,8 @@ import (
 )
 
 // After a nudge the files are looked at again and again, since a commit shows
-// only once it is synced; the looks thin out to one in idlePoll.
-const (
-	firstPoll = time.Millisecond
-	idlePoll  = 500 * time.Millisecond
-)
+// only once it is synced; the looks thin out from firstPoll to idlePoll.
+const firstPoll = time.Millisecond
 
 // Run works until ctx ends. It then leases no more, lets the calls in flight
 // finish, commits them and returns. It calls ready once, when what an earlier run
@@ -33,7 +30,7 @@ func (s *Scheduler) Run(ctx context.Context, ready func()) error {
 		pace  pacer
 		stop  = ctx.Done()
 		due   = true
-		poll  = idlePoll
+		poll  = s.idlePoll
 		timer = time.NewTimer(0)
 	)
 	defer timer.Stop()
@@ -67,7 +64,7 @@ func (s *Scheduler) Run(ctx context.Context, ready func()) error {
 			wait = min(wait, time.Until(s.nextAt))
 		}
 		timer.Reset(wait)
-		due, poll = false, min(poll+poll/2, idlePoll)
+		due, poll = false, min(poll+poll/2, s.idlePoll)
 		select {
 		case <-stop:
 			stop = nil
@@ -82,7 +79,7 @@ func (s *Scheduler) Run(ctx context.Context, ready func()) error {
 }
 
 func (s *Scheduler) commitNeeded(now time.Time) bool {
-	if !s.nextAt.IsZero() && !s.nextAt.After(now) {
+	if !s.nextAt.IsZero() && !s.nextAt.After(now) || s.poolReopened(now) {
 		return true
 	}
 	changed, err := s.store.Changed()
@@ -102,6 +99,7 @@ func (s *Scheduler) stop(reason string) {
 	if s.working > 0 {
 		s.log.Info("finishing the calls in flight; a second signal ends them at once", "calls", s.working)
 	}
+	s.giveUpOnFirsts(now)
 	s.eachLane(func(l *lane) {
 		s.withdraw(l, func(*ticket) bool { return true })
 		if at := l.readyAt(); at.Sub(now) > hopPatience {

@@ -39,6 +39,8 @@ type Scheduler struct {
 	forms          forms
 	robots         robotsCache
 	health         health
+	// idlePoll is the longest time between two looks at the files.
+	idlePoll time.Duration
 	committer
 
 	// mu guards all below, and the pools with their lanes, gates and tickets.
@@ -50,6 +52,8 @@ type Scheduler struct {
 	holds    holds
 	rungs    rungs
 	outbox   outbox
+	// borrowers are browser lanes that wait for a slot of single, to fetch robots.txt.
+	borrowers []*lane
 	// working counts calls from their start until they are reported, and backlog
 	// what has been answered but not committed.
 	working int
@@ -64,7 +68,7 @@ func New(db *store.Writer, fetch Fetcher, cfg Config, log *slog.Logger) *Schedul
 	s := &Scheduler{
 		store: db, fetcher: fetch, log: log,
 		kicked: make(chan struct{}, 1), nudged: make(chan struct{}, 1),
-		forms: newForms(), robots: newRobotsCache(),
+		forms: newForms(), robots: newRobotsCache(), idlePoll: 500 * time.Millisecond,
 		committer: committer{sessions: map[string]*session{}},
 		governor:  limit.New(cfg.Limits, rand.Uint64()),
 		random:    rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64())),
@@ -88,8 +92,9 @@ func (s *Scheduler) Reload(cfg Config) {
 	s.governor.Configure(cfg.Limits, now)
 	s.applyConfig(now)
 	s.robots.Purge()
+	s.renameGates(&cfg)
 	s.eachLane(func(l *lane) {
-		l.limit = cfg.hostLimit(l.pool.endpoint, l.host)
+		l.limit, l.gate.crawlDelay = cfg.hostLimit(l.pool.endpoint, l.host), 0
 		s.withdraw(l, func(*ticket) bool { return true })
 	})
 	s.dispatch(now)

@@ -74,27 +74,10 @@ func (s *Scheduler) forgetIdleSessions(now time.Time) {
 	}
 }
 
-// beginFilling reports whether a starting call is its session's first, and if so
-// makes the others wait for it.
-func (s *Scheduler) beginFilling(known *session) bool {
-	if known == nil || known.ready {
-		return false
-	}
-	s.editHold(holdEdit{sessionHold + known.name, store.FillingReason})
-	return true
-}
-
-// settleSession stores what a call added to its session, and lets the jobs go that
-// waited for it.
+// settleSession stores what a call added to its session.
 func (s *Scheduler) settleSession(c *call, r *fetcher.Result, report *store.Report, now time.Time) {
 	known := c.session
-	if known == nil || c.forRobots {
-		return
-	}
-	if key := sessionHold + known.name; c.fills && s.holds.reasons[key] == store.FillingReason {
-		s.liftHold(key)
-	}
-	if known.dropped {
+	if known == nil || c.forRobots || known.dropped {
 		return
 	}
 	filled := false

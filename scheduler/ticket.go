@@ -43,6 +43,8 @@ type ticket struct {
 	rung *rung
 	// probes means that the job tries this endpoint although it is ruled out.
 	probes bool
+	// redirected means that the job's call on direct has met a redirect.
+	redirected bool
 }
 
 func (t *ticket) before(u *ticket) bool {

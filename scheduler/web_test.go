@@ -1,0 +1,151 @@
+package scheduler
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"strings"
+	"time"
+
+	"crawld/fetcher"
+	"crawld/fetcher/weburl"
+)
+
+// visit is one request that reached the fake web.
+type visit struct {
+	fetcher.Request
+	at time.Time
+	// n counts all visits from 1, and nth those to this URL.
+	n, nth int
+	// takes is how long the answer takes; the test's answer may change it.
+	takes time.Duration
+}
+
+func (v *visit) has(text string) bool { return strings.Contains(v.URL, text) }
+
+// fakeWeb answers by the world's function, on the fake clock. It follows
+// redirects on direct as the real client does.
+type fakeWeb struct {
+	w      *world
+	killed chan struct{}
+}
+
+func (f fakeWeb) Fetch(ctx context.Context, request *fetcher.Request) fetcher.Result {
+	for hop := *request; ; {
+		r := f.exchange(hop)
+		location := r.Header.Get("Location")
+		if location == "" {
+			if r.FinalURL == "" {
+				r.FinalURL = hop.URL
+			}
+			return r
+		}
+		next, err := weburl.Resolve(hop.URL, location)
+		if hop.URL = next.Text; err == nil && hop.BeforeHop != nil {
+			err = hop.BeforeHop(ctx, next)
+		}
+		if err != nil {
+			return fetcher.Result{Outcome: fetcher.Blocked, Status: r.Status, Error: err.Error(), Stopped: err, FinalURL: next.Text}
+		}
+	}
+}
+
+func (f fakeWeb) exchange(request fetcher.Request) fetcher.Result {
+	w, v := f.w, &visit{Request: request, at: time.Now(), nth: 1, takes: 100 * time.Millisecond}
+	select {
+	case <-f.killed:
+		return fetcher.Result{Outcome: fetcher.Interrupted}
+	default:
+	}
+	w.mu.Lock()
+	for _, earlier := range w.visits {
+		if earlier.URL == v.URL {
+			v.nth++
+		}
+	}
+	w.visits = append(w.visits, v)
+	v.n = len(w.visits)
+	r := w.answer(v)
+	w.mu.Unlock()
+	if r.Outcome == fetcher.Success && r.Credits == 0 {
+		r.Credits, r.CreditsBilled = v.Endpoint.UsualPrice(), v.Endpoint.UsualPrice()
+	}
+	select {
+	case <-time.After(v.takes):
+	case <-f.killed:
+	}
+	return r
+}
+
+func ok(body string) fetcher.Result {
+	return fetcher.Result{Outcome: fetcher.Success, Status: 200, Body: []byte(body), Header: http.Header{"Content-Type": {"text/html"}}}
+}
+
+// links is a page that links to each of hrefs.
+func links(hrefs ...string) fetcher.Result {
+	var page strings.Builder
+	for _, href := range hrefs {
+		fmt.Fprintf(&page, `<a href="%s">link</a>`, href)
+	}
+	return ok(page.String())
+}
+
+// status is a target's answer other than a success.
+func status(code int) fetcher.Result {
+	return fetcher.Result{
+		Outcome: fetcher.ApplicationFail, Status: code, Error: fmt.Sprint("the target answered ", code), Body: []byte("sorry"),
+		Rejected: code == 403, Transient: code >= 500 || code == 408 || code == 429,
+	}
+}
+
+func busy(code int, wait time.Duration) fetcher.Result {
+	r := status(code)
+	r.HostWait = wait
+	return r
+}
+
+func redirect(to string) fetcher.Result {
+	return fetcher.Result{Status: 302, Header: http.Header{"Location": {to}}}
+}
+
+func refusal(reason fetcher.Reason, details fetcher.Refusal) fetcher.Result {
+	details.Source, details.Reason, details.HasWait = fetcher.SourcePlatform, reason, true
+	if strings.HasPrefix(string(reason), "plan_") {
+		details.Source = fetcher.SourcePlan
+	}
+	return fetcher.Result{Outcome: fetcher.RateLimit, Error: string(reason), Unsent: reason != fetcher.PlatformUnavailable, Refusal: &details}
+}
+
+var (
+	timeout     = fetcher.Result{Outcome: fetcher.ApplicationFail, Error: "timed out", Transient: true, Unreachable: true}
+	fourAFault  = fetcher.Result{Outcome: fetcher.ServiceError, Error: "FourA answered 500", Transient: true}
+	fourADown   = fetcher.Result{Outcome: fetcher.ServiceFail, Error: "connection refused", Transient: true, Unsent: true}
+	keyRejected = fetcher.Result{Outcome: fetcher.ClientError, Error: "bad key", KeyRejected: true, Unsent: true}
+)
+
+// when answers with r where the condition holds, and otherwise with a page.
+func when(condition bool, r fetcher.Result) fetcher.Result {
+	if condition {
+		return r
+	}
+	return ok("page")
+}
+
+// site answers from a map of URLs without their scheme, and otherwise with 404.
+func site(pages map[string]fetcher.Result) func(*visit) fetcher.Result {
+	return func(v *visit) fetcher.Result {
+		_, rest, _ := strings.Cut(v.URL, "://")
+		if r, found := pages[rest]; found {
+			return r
+		}
+		return status(404)
+	}
+}
+
+// taking answers every call with a page after d.
+func taking(d time.Duration) func(*visit) fetcher.Result {
+	return func(v *visit) fetcher.Result {
+		v.takes = d
+		return ok("page")
+	}
+}
