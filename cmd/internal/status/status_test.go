@@ -34,7 +34,7 @@ func TestETAAndWhyKnowEachCeiling(t *testing.T) {
 		eta, why string
 	}{
 		"slots": {5000, reading{Concurrency: 50, BoundBy: "slots", Learned: "per_minute,concurrency"},
-			"10s", "Bound by slots: 50 calls may run at once (learned), and one takes about 100 ms."},
+			"10s", "Bound by slots: 50 calls may run at once (learned), and one takes about 100ms."},
 		"a burst that fits the minute": {1000, reading{Concurrency: 50, PerMinute: 1200}, "2s", "No limit"},
 		"a burst that does not":        {1300, reading{Concurrency: 50, PerMinute: 1200}, "1m 05s", "No limit"},
 		"a standing backlog": {12000, reading{Concurrency: 50, PerMinute: 1200, UsedThisMinute: 1200, UsedSince: fromNoon(-time.Minute), BoundBy: "minute"},

@@ -39,9 +39,9 @@ func span(seconds float64) string {
 
 func millis(ms int64) string {
 	if ms < 1000 {
-		return fmt.Sprintf("%d ms", ms)
+		return fmt.Sprintf("%dms", ms)
 	}
-	return fmt.Sprintf("%.1f s", float64(ms)/1000)
+	return fmt.Sprintf("%.1fs", float64(ms)/1000)
 }
 
 func until(t, now time.Time) string {

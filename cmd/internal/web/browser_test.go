@@ -78,7 +78,7 @@ func TestPageInABrowser(t *testing.T) {
 	b.do(chromedp.Click(chromedp.CSS(`#batches button[value="<b>prices</b>"]`)))
 	b.await(`all("#calls tbody tr").length === 2`)
 	b.do(chromedp.SendKeys(chromedp.CSS("[name=outcome]"), "r"))
-	b.await(`all("#calls tbody tr").length === 1 && text("#calls").includes("plan_limit_rate, wait 1.5 s")`)
+	b.await(`all("#calls tbody tr").length === 1 && text("#calls").includes("plan_limit_rate, wait 1.5s")`)
 
 	b.do(chromedp.Click(chromedp.CSS("#calls a")))
 	b.await(`all("dialog[open] tbody tr").length === 2 && text("dialog .url") === "https://shop.example/<img src=x>"`)

@@ -35,7 +35,7 @@ function restart() {
   load(false);
 }
 
-const cause = (call) => [call.reason || call.error, call.retry_after_seconds && `wait ${call.retry_after_seconds} s`].filter(Boolean).join(", ");
+const cause = (call) => [call.reason || call.error, call.retry_after_seconds && `wait ${call.retry_after_seconds}s`].filter(Boolean).join(", ");
 
 function urlCell(call) {
   const url = call.url || "(deleted job)";

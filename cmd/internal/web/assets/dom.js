@@ -49,7 +49,7 @@ export async function repeat(step, ms) {
 }
 
 export const number = (n) => n.toLocaleString("en-US");
-export const millis = (ms) => (ms < 1000 ? `${ms} ms` : `${(ms / 1000).toFixed(1)} s`);
+export const millis = (ms) => (ms < 1000 ? `${ms}ms` : `${(ms / 1000).toFixed(1)}s`);
 export const size = (n) => (n < 1e3 ? `${n} B` : n < 1e6 ? `${(n / 1e3).toFixed(1)} kB` : `${(n / 1e6).toFixed(1)} MB`);
 
 // clock gives a time in UTC, with its date unless that is today.
