@@ -74,7 +74,7 @@ func interrupted(lease *store.Lease) *store.Report {
 	if lease.Since.IsZero() {
 		return report // it was still waiting for its slot
 	}
-	price := limit.UsualPrice(fetcher.Endpoint(lease.Pool))
+	price := fetcher.Endpoint(lease.Pool).UsualPrice()
 	report.Attempt = &store.Attempt{
 		Endpoint: lease.Pool, StartedAt: lease.Since, Duration: -1, Outcome: string(fetcher.Interrupted),
 		Error: "crawld died while this call may have been under way", CreditsBilled: price,

@@ -58,7 +58,7 @@ type Call struct {
 func New(cfg Config, seed uint64) *Governor {
 	g := &Governor{random: rand.New(rand.NewPCG(seed, seed)), evidence: newEvidence()}
 	for i, e := range [...]fetcher.Endpoint{fetcher.Single, fetcher.Proxy, fetcher.Browser, fetcher.Auto} {
-		g.foura[i] = &pool{endpoint: e, price: UsualPrice(e), contest: contest{cost: 1}}
+		g.foura[i] = &pool{endpoint: e, price: e.UsualPrice(), contest: contest{cost: 1}}
 	}
 	g.auto, g.direct = g.pool(fetcher.Auto), &pool{endpoint: fetcher.Direct}
 	g.apply(cfg)

@@ -1,26 +1,6 @@
 package limit
 
-import (
-	"time"
-
-	"crawld/fetcher"
-)
-
-// UsualPrice is the highest usual number of credits for one call on e.
-func UsualPrice(e fetcher.Endpoint) int {
-	switch e {
-	case fetcher.Single:
-		return 2
-	case fetcher.Proxy:
-		return 4
-	case fetcher.Browser:
-		return 10
-	case fetcher.Auto:
-		return 41
-	default:
-		return 0
-	}
-}
+import "time"
 
 // credits counts one UTC day's spending.
 type credits struct {

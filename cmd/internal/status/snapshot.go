@@ -187,7 +187,7 @@ func (p *Pool) measure(paces []store.CallPace) {
 			sum.CreditsBilled += pace.CreditsBilled
 		}
 	}
-	p.price = float64(limit.UsualPrice(p.Endpoint))
+	p.price = float64(p.Endpoint.UsualPrice())
 	if sum.Calls > 0 {
 		p.CallMS = max(1, sum.DurationMS/int64(sum.Calls))
 		p.price = float64(sum.CreditsBilled) / float64(sum.Calls)

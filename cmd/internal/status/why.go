@@ -62,6 +62,8 @@ func (s *Snapshot) why(p Pool) string {
 		return p.whySlots()
 	case limit.BoundMinute:
 		return p.whyMinute()
+	case limit.BoundRamp:
+		return "Speeding up with care, so that an unexpected ceiling refuses only a few calls."
 	case limit.BoundDay:
 		return "Bound by the day: today's calls are used or in flight."
 	case limit.BoundCredits:
