@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -34,26 +35,37 @@ func createFile(path string) error {
 	return file.Close()
 }
 
+// resolved follows symbolic links, as SQLite does to place its own files.
+func resolved(path string) string {
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		return target
+	}
+	return path
+}
+
 // checkWritable names the first of a database's files that this user cannot write.
 func checkWritable(path string) error {
-	for _, name := range []string{path, path + "-wal", path + "-shm", filepath.Dir(path)} {
-		err := unix.Access(name, unix.R_OK|unix.W_OK)
-		if err == nil || errors.Is(err, fs.ErrNotExist) {
-			continue
-		}
-		info, statErr := os.Stat(name)
-		if statErr != nil {
-			return statErr
-		}
-		if errors.Is(err, syscall.EROFS) {
-			return fmt.Errorf("%s is on a read-only file system: remount it, or choose another --db", name)
-		}
-		me := userName(os.Geteuid())
-		return fmt.Errorf("%s (owner %s, mode %04o) is not writable by user %s: "+
-			"run as a user who may write it, or fix it with chown %s and chmod ug+rw",
-			name, userName(int(info.Sys().(*syscall.Stat_t).Uid)), info.Mode().Perm(), me, me)
+	path = resolved(path)
+	return cmp.Or(checkAccess(path), checkAccess(path+"-wal"), checkAccess(path+"-shm"), checkAccess(filepath.Dir(path)))
+}
+
+// checkAccess says why this user cannot read and write a file, if it exists.
+func checkAccess(name string) error {
+	err := unix.Access(name, unix.R_OK|unix.W_OK)
+	if err == nil || errors.Is(err, fs.ErrNotExist) {
+		return nil
 	}
-	return nil
+	info, statErr := os.Stat(name)
+	if statErr != nil {
+		return statErr
+	}
+	if errors.Is(err, syscall.EROFS) {
+		return fmt.Errorf("%s is on a read-only file system: remount it, or choose another --db", name)
+	}
+	me := userName(os.Geteuid())
+	return fmt.Errorf("%s (owner %s, mode %04o) is not writable by user %s: "+
+		"run as a user who may write it, or fix it with chown %s and chmod ug+rw",
+		name, userName(int(info.Sys().(*syscall.Stat_t).Uid)), info.Mode().Perm(), me, me)
 }
 
 func userName(uid int) string {

@@ -1,11 +1,11 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -14,13 +14,8 @@ import (
 // ErrLocked means that a daemon is already running on the database.
 var ErrLocked = errors.New("another crawld is already running on this database")
 
-// lockPath follows symbolic links, so that two names of a file share one lock.
-func lockPath(path string) string {
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		path = target
-	}
-	return path + ".lock"
-}
+// lockPath is the same for two names of one file.
+func lockPath(path string) string { return resolved(path) + ".lock" }
 
 // lockDaemon takes the lock that a daemon holds for life; the kernel frees it
 // however the process ends. The short wait outlasts a DaemonRunning look.
@@ -33,7 +28,7 @@ func lockDaemon(path string) (*flock.Flock, error) {
 		return nil, fmt.Errorf("%s: %w: queue work with crawld add, or stop the other one first", path, ErrLocked)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("lock the database: %w", err)
+		return nil, fmt.Errorf("lock the database: %w", cmp.Or(checkAccess(lock.Path()), err))
 	}
 	return lock, nil
 }

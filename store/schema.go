@@ -40,13 +40,22 @@ func (k fileKind) versionTable() string { return k.name + "_migrations" }
 
 // connect opens a pool on an existing file; mode is "rw" or "ro".
 func connect(path, mode string, pragmas ...string) (*sqlx.DB, error) {
+	query := url.Values{"mode": {mode}, "_txlock": {"immediate"}, "_pragma": {
+		"synchronous(FULL)", fmt.Sprintf("journal_size_limit(%d)", walLimit),
+	}}
+	// The driver reorders pragmas, so a later one does not override an earlier one.
+	if !strings.Contains(strings.Join(pragmas, " "), "busy_timeout") {
+		query.Add("_pragma", "busy_timeout(30000)")
+	}
+	query["_pragma"] = append(query["_pragma"], pragmas...)
+	return openURI(path, query)
+}
+
+func openURI(path string, query url.Values) (*sqlx.DB, error) {
 	absolute, err := filepath.Abs(path)
 	if err != nil {
 		return nil, err
 	}
-	query := url.Values{"mode": {mode}, "_txlock": {"immediate"}, "_pragma": append([]string{
-		"busy_timeout(30000)", "synchronous(FULL)", "journal_size_limit(67108864)",
-	}, pragmas...)}
 	dsn := url.URL{Scheme: "file", Path: absolute, RawQuery: query.Encode()}
 	return sqlx.Open("sqlite", dsn.String())
 }
@@ -100,6 +109,9 @@ func (k fileKind) prepare(path string) error {
 		return err
 	}
 	if err := createFile(path); err != nil {
+		return err
+	}
+	if err := refuseStrayLog(path); err != nil {
 		return err
 	}
 	outdated, journal, err := k.inspect(path)
@@ -169,11 +181,21 @@ func explain(path string, err error) error {
 		if denied := checkWritable(path); denied != nil {
 			return denied
 		}
+	case sqlite3.SQLITE_FULL:
+		return fmt.Errorf("%s: %w: free some space", path, err)
 	}
 	if err == nil {
 		return nil
 	}
 	return fmt.Errorf("%s: %w", path, err)
+}
+
+// blameConstraint adds the remedy to a refusal of one of the daemon's own writes.
+func blameConstraint(err error) error {
+	if resultCode(err) == sqlite3.SQLITE_CONSTRAINT {
+		return fmt.Errorf("%w: if an index or trigger of your own refuses this, drop it", err)
+	}
+	return err
 }
 
 // resultCode returns err's primary SQLite result code, or 0.

@@ -79,6 +79,7 @@ func (w *Writer) connect(path string) (err error) {
 
 // Close releases the files and the lock.
 func (w *Writer) Close() error {
+	w.emptyInboxLog()
 	errs := []error{w.feed.close(), w.conn.close()}
 	if w.pool != nil {
 		errs = append(errs, w.pool.Close())
@@ -143,7 +144,7 @@ func (w *Writer) Write(now time.Time, admit AdmitFunc, work func(*Tx)) error {
 		w.memory = nil
 		// SQLite may have rolled back already.
 		_, _ = w.conn.conn.ExecContext(context.Background(), "ROLLBACK")
-		return err
+		return blameConstraint(err)
 	}
 	for _, apply := range tx.onCommit {
 		apply()
