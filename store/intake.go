@@ -17,6 +17,8 @@ type intake struct {
 	cursor
 	// behind is whether the inbox may have rows past the cursor.
 	behind bool
+	// checked is whether the inbox has been read since the cursor was loaded.
+	checked bool
 	// taken holds, sorted, the tokens of rows up to CheckThrough that are jobs
 	// already. It is nil until it is needed.
 	taken []int64
@@ -54,6 +56,11 @@ func (tx *Tx) readInbox() (jobs []*Job) {
 		*in = intake{}
 		feed.row(`SELECT ifnull(max(id), 0) FROM jobs`, nil, &in.CheckThrough)
 	}
+	if !in.checked && in.CheckThrough > 0 {
+		// An older inbox once moved the cursor back, and this may be a newer one again.
+		feed.row(`SELECT max(ifnull(max(id), 0), ?) FROM jobs`, []any{in.CheckThrough}, &in.CheckThrough)
+	}
+	in.checked = true
 	if in.Row < in.CheckThrough && in.taken == nil {
 		in.taken = tx.takenBefore(column[int64](feed,
 			`SELECT CAST(token AS INTEGER) FROM jobs WHERE id > ? AND id <= ?`, in.Row, in.CheckThrough))
