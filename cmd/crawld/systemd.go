@@ -30,17 +30,18 @@ func (d *daemon) serveSystemd(ctx context.Context, reloads <-chan os.Signal, rel
 	var serving sync.WaitGroup
 	serving.Go(func() {
 		ready, stopping := d.ready, ctx.Done()
+		var reloadNow <-chan os.Signal // a reload ends with READY, so an early one waits
 		for {
 			select {
 			case <-done:
 				return
 			case <-ready:
-				ready = nil
+				ready, reloadNow = nil, reloads
 				d.notify(systemd.SdNotifyReady)
 			case <-stopping:
 				stopping = nil
 				d.notify(systemd.SdNotifyStopping)
-			case <-reloads:
+			case <-reloadNow:
 				if stopping != nil {
 					d.notify(systemd.SdNotifyReloading + "\n" + systemd.SdNotifyMonotonicUsec())
 					reload()
