@@ -78,6 +78,32 @@ func TestAJobThatKillsTheDaemonRunsAloneThenIsSetAside(t *testing.T) {
 	})
 }
 
+func TestASuspectJobWaitsForTheCallsBeforeIt(t *testing.T) {
+	simulate(t, func(w *world) {
+		w.answer = taking(time.Second)
+		w.add(6, "url, endpoint, progress", `'a.test/' || i, iif(i % 2, 'single', 'direct'), iif(i = 4, '{"interruptions":3}', NULL)`)
+		w.drain()
+		w.expectStates("done|6")
+		suspect := w.seen("/4")[0]
+		for _, v := range w.seen("") {
+			w.check(v == suspect || v.at.Sub(suspect.at).Abs() >= time.Second, "%s ran beside the suspect", v.URL)
+		}
+	})
+}
+
+func TestStopDoesNotWaitOutARedirectsDelay(t *testing.T) {
+	simulate(t, func(w *world) {
+		w.cfg.DirectHost.Delay = time.Hour
+		w.answer = func(v *visit) fetcher.Result { return when(v.has("go"), redirect("/page")) }
+		w.add(1, "url", `'a.test/go'`)
+		w.start()
+		w.pass(time.Second)
+		w.stop()
+		w.check(time.Since(epoch) < 2*time.Second, "stopped after %v", time.Since(epoch))
+		w.expect(`SELECT state, progress ->> 'tries' FROM jobs`, "queued|")
+	})
+}
+
 // breakStorage fails every commit that stores a job found on a page.
 const breakStorage = `CREATE TRIGGER broken BEFORE INSERT ON jobs WHEN NEW.parent_id BEGIN SELECT RAISE(ABORT, 'broken'); END`
 

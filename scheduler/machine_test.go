@@ -67,7 +67,7 @@ func (m *machine) begin() {
 	script := rapid.SliceOfN(rapid.IntRange(0, len(anyAnswer)-1), 5, 30).Draw(m.t, "answers")
 	m.answer = func(v *visit) fetcher.Result {
 		v.takes = time.Duration(1+v.n%4) * time.Second
-		if v.n > len(script) || m.calm || v.has("elsewhere") {
+		if v.n > len(script) || m.calm || v.has("elsewhere") || v.has("robots.txt") {
 			return ok(v.URL)
 		}
 		pick := script[v.n-1]
@@ -82,6 +82,8 @@ func (m *machine) begin() {
 		return anyAnswer[pick]
 	}
 	m.slots(fetcher.Single, 2)
+	m.cfg.Robots = rapid.Bool().Draw(m.t, "robots")
+	m.cfg.DirectHost.Delay = rapid.SampledFrom([]time.Duration{0, 300 * time.Millisecond, 12 * time.Second}).Draw(m.t, "delay")
 	m.insert()
 	m.start()
 }
@@ -128,13 +130,14 @@ func (m *machine) finish() {
 	m.pass(2 * time.Minute) // for run_at
 	m.drain()
 	m.expect(`SELECT * FROM waiting`, "")
-	m.pass(5 * time.Second) // for the calls of jobs that were cancelled
+	m.pass(time.Minute) // for the calls of jobs that were cancelled
 	m.expect(`SELECT job_id FROM results JOIN stored_pages p USING (job_id)
 		WHERE state = 'done' AND CAST(data AS TEXT) NOT IN (p.url, 'https://elsewhere.test/')`, "")
 	for id := 1; id <= m.jobs; id++ {
 		visits := len(m.seen(fmt.Sprintf(".test/%d/", id)))
 		logged, _ := strconv.Atoi(m.ask(`SELECT count(*) FROM attempts WHERE job_id = ?`, id))
-		m.check(logged == visits || m.crashed && logged > visits, "job %d made %d calls and has %d attempts", id, visits, logged)
+		// An edit ends the lease, which is a crash's only record of the call.
+		m.check(logged == visits || m.crashed && (logged > visits || m.edited[id]), "job %d made %d calls and has %d attempts", id, visits, logged)
 		if !m.edited[id] {
 			m.equal(fmt.Sprint("attempts in the result of job ", id), m.ask(`SELECT attempts FROM results WHERE job_id = ?`, id), strconv.Itoa(logged))
 			m.check(m.ask(`SELECT count(*) <= 1 FROM attempts JOIN jobs j ON j.id = job_id WHERE job_id = ? AND method = 'POST'

@@ -29,9 +29,13 @@ var emptyDB string
 
 func TestMain(m *testing.M) {
 	dir, err := os.MkdirTemp("", "scheduler")
+	checks := "30"
+	if raceDetector {
+		checks = "3"
+	}
 	if err == nil {
 		emptyDB = filepath.Join(dir, "crawl.db")
-		err = errors.Join(store.Init(emptyDB), flag.Set("rapid.seed", "1"), flag.Set("rapid.checks", "8"),
+		err = errors.Join(store.Init(emptyDB), flag.Set("rapid.seed", "1"), flag.Set("rapid.checks", checks),
 			flag.Set("rapid.nofailfile", "true"))
 	}
 	if err != nil {
