@@ -146,6 +146,30 @@ func TestLowDiskStopsWorkUntilThereIsRoom(t *testing.T) {
 	})
 }
 
+func TestALongReaderStallsNothingAndTheLogShrinksAfterIt(t *testing.T) {
+	simulate(t, func(w *world) {
+		logSize := func() int64 {
+			info, err := os.Stat(w.path + "-wal")
+			w.must(err)
+			return info.Size() >> 20
+		}
+		w.start()
+		reader := w.connect(w.path)
+		defer reader.Close()
+		_, err := reader.Exec(`BEGIN; SELECT count(*) FROM jobs`)
+		w.must(err)
+		w.exec(`CREATE TABLE mine AS SELECT zeroblob(70 << 20)`)
+		w.add(5, "url", `'a.test/' || i`)
+		w.drain()
+		w.expectStates("done|5")
+		w.check(logSize() >= 70, "the log is %d MiB under the reader", logSize())
+		_, err = reader.Exec(`COMMIT`)
+		w.must(err)
+		w.pass(2 * time.Minute)
+		w.equal("MiB of log", logSize(), int64(0))
+	})
+}
+
 func TestADeletedFileEndsTheRun(t *testing.T) {
 	simulate(t, func(w *world) {
 		w.start()
