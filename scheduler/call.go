@@ -71,7 +71,7 @@ func (s *Scheduler) start(l *lane, now time.Time) {
 func (s *Scheduler) occupy(c *call, l *lane, now time.Time) {
 	c.lane, c.hopAt = l, now
 	c.slot = s.governor.Start(c.pool.endpoint, l.host, now)
-	l.gate.running++
+	l.count(+1)
 	l.gate.lastStart = now
 }
 
@@ -82,8 +82,8 @@ func (s *Scheduler) vacate(c *call, r *fetcher.Result, robotsFile bool, now time
 	}
 	retryAt = s.governor.Finish(c.slot, r, now)
 	c.slot = nil
+	c.lane.count(-1)
 	g := c.lane.gate
-	g.running--
 	if g.observe(r, robotsFile, c.hopAt, now) {
 		s.rest(c.lane, g.pausedUntil, now)
 		if g.failures == 1 || g.pausedUntil.Sub(now) >= time.Minute {

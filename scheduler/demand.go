@@ -15,6 +15,9 @@ const (
 	maxBuffered = 4 * maxWanted
 )
 
+// A pool that runs dry after a lease of this many was waiting for the disk, not for work.
+const starvedFrom = 64
+
 // lease fills the buffers of the pools that are running.
 func (s *Scheduler) lease(tx *store.Tx) (tickets []*ticket) {
 	for _, p := range s.pools {
@@ -28,7 +31,7 @@ func (s *Scheduler) lease(tx *store.Tx) (tickets []*ticket) {
 			tickets = append(tickets, s.newTicket(tx, lease, p.endpoint, now))
 		}
 		s.mu.Lock()
-		p.starved = len(leases) > 0 && len(leases) >= d.Want(leases[len(leases)-1].Priority)
+		p.starved = len(leases) >= starvedFrom
 		s.mu.Unlock()
 	}
 	return tickets
@@ -41,17 +44,24 @@ func (s *Scheduler) mayLease(p *pool, status limit.Status, now time.Time) bool {
 }
 
 // demand is what one pool can use at one moment. Tickets of a lower priority do
-// not count against a job, so urgent work never waits behind a full buffer.
+// not count against a job, so urgent work never waits behind a full buffer. Nor do
+// those of the same priority whose host has a call running, since the job's host
+// may have none.
 type demand struct {
 	s      *Scheduler
 	pool   *pool
 	now    time.Time
 	target int
 	spare  int
-	// startable counts, by priority, the tickets whose hosts are not holding them back.
-	startable map[int64]int
+	// startable counts the tickets whose hosts are not holding them back.
+	startable map[standing]int
 	rooms     map[roomKey]int
 	anyHolds  bool
+}
+
+type standing struct {
+	priority int64
+	hostBusy bool
 }
 
 type roomKey struct {
@@ -71,14 +81,14 @@ func (s *Scheduler) demandOf(p *pool, now time.Time) *demand {
 		s: s, pool: p, now: now,
 		target:    min(max(slots, int(p.taken.read(now))), maxWanted),
 		spare:     maxBuffered - p.buffered,
-		startable: map[int64]int{},
+		startable: map[standing]int{},
 		rooms:     map[roomKey]int{},
 		anyHolds:  len(s.holds.reasons) > 0,
 	}
 	for _, lanes := range [][]*lane{p.ready, p.features.stalled} {
 		for _, l := range lanes {
 			for _, t := range l.tickets {
-				d.startable[t.priority]++
+				d.startable[standing{t.priority, l.running > 0}]++
 			}
 		}
 	}
@@ -87,8 +97,8 @@ func (s *Scheduler) demandOf(p *pool, now time.Time) *demand {
 
 func (d *demand) Want(priority int64) int {
 	want := d.target
-	for level, tickets := range d.startable {
-		if level >= priority {
+	for others, tickets := range d.startable {
+		if others.priority > priority || others.priority == priority && !others.hostBusy {
 			want -= tickets
 		}
 	}
@@ -101,31 +111,34 @@ func (d *demand) Room(host string, priority int64) int {
 	if known {
 		return room
 	}
-	cfg := d.s.config.Load()
-	room = d.target
-	if limit := cfg.hostLimit(d.pool.endpoint, host); limit.Concurrency > 0 {
-		room = min(room, limit.Concurrency)
-	}
 	d.s.mu.Lock()
-	if l := d.s.findLane(d.pool, host); l != nil {
-		if delay := l.delay(); delay > 0 {
-			room = min(room, 1+int(leadTime/delay))
-		}
-		if l.gate.failures > 0 {
-			room = 1
-		}
-		room = max(room, int(l.taken.read(d.now)))
-		for _, t := range l.tickets {
-			if t.priority >= priority {
-				room--
-			}
-		}
-	} else {
-		// A first few show how fast the host goes.
-		room = min(room, max(2, d.pool.saved.Concurrency))
-	}
+	room = d.s.findLane(d.pool, host).room(priority, d.now)
 	d.s.mu.Unlock()
 	d.rooms[key] = room
+	return room
+}
+
+// room is how many more tickets of a priority the lane takes: enough to replace
+// its running calls, and to keep its pace for leadTime. A host that has no lane yet
+// gets a first few, which show how fast it goes.
+func (l *lane) room(priority int64, now time.Time) int {
+	const firstFew = 2
+	if l == nil {
+		return firstFew
+	}
+	room := max(firstFew, l.running)
+	if delay := l.delay(); delay > 0 {
+		room = min(room, 1+int(leadTime/delay))
+	}
+	if l.gate.failures > 0 {
+		room = 1
+	}
+	room = max(room, int(l.taken.read(now)))
+	for _, t := range l.tickets {
+		if t.priority >= priority {
+			room--
+		}
+	}
 	return room
 }
 

@@ -1,10 +1,13 @@
 package scheduler
 
 import (
-	"encoding/json"
+	"maps"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
+
+	"github.com/go-faster/jx"
 
 	"crawld/fetcher"
 	"crawld/fetcher/page"
@@ -95,17 +98,20 @@ func headersJSON(header http.Header) string {
 	if len(header) == 0 {
 		return ""
 	}
-	joined := make(map[string]string, len(header))
-	for name, values := range header {
+	out := jx.GetWriter()
+	defer jx.PutWriter(out)
+	out.ObjStart()
+	for i, name := range slices.Sorted(maps.Keys(header)) {
 		separator := ", "
 		if name == "Set-Cookie" {
 			separator = "\n"
 		}
-		joined[strings.ToLower(name)] = strings.Join(values, separator)
+		if i > 0 {
+			out.Comma()
+		}
+		out.FieldStart(strings.ToLower(name))
+		out.Str(strings.ToValidUTF8(strings.Join(header[name], separator), "\ufffd"))
 	}
-	var out strings.Builder
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(joined) // strings always encode
-	return strings.TrimSuffix(out.String(), "\n")
+	out.ObjEnd()
+	return string(out.Buf)
 }

@@ -44,6 +44,7 @@ type lane struct {
 	host    string
 	limit   HostLimit
 	tickets []*ticket
+	running int
 	taken   meter
 	// index is the lane's place in pool.ready, or -1.
 	index int
@@ -53,8 +54,18 @@ type lane struct {
 
 type laneHeap []*lane
 
-func (h laneHeap) Len() int           { return len(h) }
-func (h laneHeap) Less(i, j int) bool { return h[i].tickets[0].before(h[j].tickets[0]) }
+func (h laneHeap) Len() int { return len(h) }
+
+// Less goes by priority, then age, but among equals in priority the host with
+// fewer calls running comes first: a slow host cannot keep a pool to itself.
+func (h laneHeap) Less(i, j int) bool {
+	a, b := h[i].tickets[0], h[j].tickets[0]
+	if a.priority == b.priority && h[i].running != h[j].running {
+		return h[i].running < h[j].running
+	}
+	return a.before(b)
+}
+
 func (h laneHeap) Swap(i, j int) {
 	h[i], h[j] = h[j], h[i]
 	h[i].index, h[j].index = i, j
@@ -85,6 +96,14 @@ func (l *lane) park() {
 	if l.index >= 0 {
 		heap.Remove(&l.pool.ready, l.index)
 	}
+}
+
+// count notes a call's start (+1) or end (-1).
+func (l *lane) count(calls int) {
+	l.park()
+	l.running += calls
+	l.gate.running += calls
+	l.offer()
 }
 
 func (l *lane) add(t *ticket) {

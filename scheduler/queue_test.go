@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"crawld/fetcher"
+	"crawld/scheduler/limit"
 	"crawld/store"
 )
 
@@ -55,6 +56,25 @@ func TestSlowHostsAndPoolsHoldNobodyUp(t *testing.T) {
 		w.expectStates(fmt.Sprint("done|100 queued|", slow+40))
 		w.equal("calls at once to the slow host", w.peak("direct https://slow"), 2)
 		w.expect(`SELECT count(*) < 30 FROM jobs WHERE state = 'leased'`, "1")
+	})
+}
+
+func TestSlowHostsGiveWayInAFourAPool(t *testing.T) {
+	simulate(t, func(w *world) {
+		w.answer = func(v *visit) fetcher.Result {
+			if v.has("slow") {
+				v.takes = 10 * time.Second
+			}
+			return ok("page")
+		}
+		w.cfg.Limits.Plans[fetcher.Single] = limit.Plan{Concurrency: 9, PerMinute: 6000}
+		w.add(400, "url, endpoint", `'slow' || (i > 200) || '.test/' || i, 'single'`)
+		w.start()
+		w.pass(15 * time.Second)
+		w.equal("calls at once to the slow hosts", w.peak("single https://slow"), 9)
+		w.add(100, "url, endpoint", `'quick.test/' || i, 'single'`)
+		w.pass(20 * time.Second) // a slow call's end, then 100 calls of 0.1 s on a third of the slots
+		w.expect(`SELECT count(*) FROM results WHERE host = 'quick.test'`, "100")
 	})
 }
 
