@@ -20,7 +20,7 @@ func (db *DB) Backup(path string) (err error) {
 	if err != nil {
 		return err
 	}
-	defer feed.close() //nolint:errcheck // it only reads
+	defer feed.close()
 	feed.exec("BEGIN")
 	defer feed.exec("ROLLBACK")
 	column[int](feed, `SELECT 1 FROM jobs LIMIT 1`)

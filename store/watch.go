@@ -29,7 +29,7 @@ func (w *Writer) Watch(ctx context.Context, written func()) error {
 		case <-ctx.Done():
 			return nil
 		case <-watcher.Events:
-		case <-watcher.Errors:
+		case <-watcher.Errors: //nolint:errcheck // lost events are writes too
 		}
 		written()
 		// While nobody reads them, the kernel folds a run of writes into one event.

@@ -20,6 +20,8 @@ var kills = flag.Int("kills", 12, "how many times TestCrashes kills the daemon")
 // killsPerDatabase is how often the trial begins again, to meet the first migration anew.
 const killsPerDatabase = 25
 
+const exitJobsFailed = 4
+
 // crashes counts what happened over all databases.
 type crashes struct {
 	random  *rand.Rand
@@ -68,9 +70,11 @@ func (c *crashes) life(t *testing.T, kills int) {
 	stopInbox()
 	stopMain()
 
-	daemon = r.start()
-	r.crawld("wait")
-	daemon.stop()
+	last := r.spawn("run", "--drain")
+	eventually(t, "the last run to end", func() bool { return !last.running() })
+	if !last.cmd.ProcessState.Success() {
+		last.exits(exitJobsFailed) // a POST that was interrupted
+	}
 	r.audit()
 	ledger.check()
 	c.checkCalls(r)
@@ -216,7 +220,6 @@ func TestAJobThatKillsTheDaemonIsSetAsideAlone(t *testing.T) {
 	r.sqlOn(r.inbox, `INSERT INTO jobs (url) VALUES ('`+r.site.URL+`/poison')`)
 	r.feed("/page/slow/after", 40)
 
-	const exitJobsFailed = 4
 	deaths := 0
 	for ; ; deaths++ {
 		daemon := r.spawn("run", "--drain")

@@ -71,7 +71,7 @@ func TestASnapshotHeldForEverStopsAtMinFreeDisk(t *testing.T) {
 	r := newRig(t, settings{"min_free_disk": `"232MiB"`, "direct.host_delay": `"20ms"`})
 	r.smallDisk("256m")
 	daemon := r.start()
-	release := r.hold("BEGIN")
+	release := r.hold(r.db, "BEGIN")
 	// Small pages whose bodies are not kept: all that grows is the log.
 	r.sql(`INSERT INTO jobs (url, keep) SELECT '` + r.site.URL + `/noise/1/' || value, 'none' FROM generate_series(1, 250)`)
 	daemon.awaitHealth(http.StatusServiceUnavailable, "min_free_disk")

@@ -108,7 +108,9 @@ func TestHostileServersEndInAClearOutcome(t *testing.T) {
 
 func TestAnAPIThatAnswersInHTMLFailsNoJob(t *testing.T) {
 	t.Parallel()
-	api := host(t, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "<html>Log in to the guest network</html>") })
+	api := host(t, func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprint(w, "<html>Log in to the guest network</html>")
+	})
 	r := newRig(t, settings{"foura.base_url": strconv.Quote(api)})
 	daemon := r.start()
 	r.sqlOn(r.inbox, `INSERT INTO jobs (url, endpoint, max_attempts) VALUES ('https://shop.example/', 'single', 1)`)
@@ -126,7 +128,7 @@ func TestInputPastALimitFailsWithoutACall(t *testing.T) {
 		('%[1]s', json_object('X', hex(zeroblob(33000))), NULL, NULL, NULL),
 		('%[1]s', NULL, json_object('validate', hex(zeroblob(132000))), NULL, NULL),
 		('%[1]s', NULL, NULL, zeroblob(9000000), 'POST')`, r.site.URL+"/page/"))
-	r.spawn("run", "--drain").exits(4)
+	r.spawn("run", "--drain").exits(exitJobsFailed)
 	r.expect(`SELECT count(*) FROM results WHERE outcome = 'client_error' AND error GLOB '*[0-9] bytes*'`, "4")
 	r.expectCalls(0)
 }

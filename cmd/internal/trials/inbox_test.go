@@ -51,18 +51,19 @@ func TestPlainInsertsAcrossRestarts(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, nil)
 	r.crawld("init")
-	// Whoever opens a WAL file first rebuilds its index under the write lock, so an
-	// insert can be refused while the daemon opens the inbox. phase is odd then.
+	// SQLite needs the write lock for an instant to rebuild a log's index or to empty
+	// the log, so an insert can be refused while the daemon starts or stops.
 	var phase atomic.Int64
-	accepted, refusedAtOpening := 0, 0
+	const starting, stopping, phases = 1, 3, 4
+	accepted, refused := 0, [phases]int{}
 	stop := repeat(t, time.Millisecond, func(n int) {
 		before := phase.Load()
 		_, err := shell(r.inbox, fmt.Sprintf(`INSERT INTO jobs (url) VALUES ('%s/page/%d')`, r.site.URL, n))
-		switch {
+		switch change := before | 1; {
 		case err == nil:
 			accepted++
-		case strings.Contains(err.Error(), "locked") && (before%2 == 1 || phase.Load() != before):
-			refusedAtOpening++
+		case strings.Contains(err.Error(), "locked") && change <= phase.Load():
+			refused[change%phases]++
 		default:
 			t.Error(err)
 		}
@@ -73,14 +74,26 @@ func TestPlainInsertsAcrossRestarts(t *testing.T) {
 		daemon := r.start()
 		phase.Add(1)
 		time.Sleep(upTo(random, 100*time.Millisecond))
+		phase.Add(1)
 		daemon.stop()
+		phase.Add(1)
 		time.Sleep(upTo(random, 30*time.Millisecond))
 	}
 	stop()
 	r.crawld("run", "--drain")
 	r.awaitDone(accepted)
 	r.expectCalls(accepted)
-	t.Logf("%d restarts: %d inserts accepted, %d refused while the daemon opened the inbox", *restarts, accepted, refusedAtOpening)
+	t.Logf("%d restarts: %d inserts accepted, %d refused at a start, %d at a stop",
+		*restarts, accepted, refused[starting], refused[stopping])
+}
+
+func TestTheDaemonNeverWaitsForTheInboxsLock(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, nil)
+	r.crawld("init")
+	r.hold(r.inbox, insertURLs(r.site.URL+"/page/", 5)+"BEGIN IMMEDIATE;"+insertURLs(r.site.URL+"/page/uncommitted", 5))
+	r.crawld("run", "--drain")
+	r.awaitDone(5)
 }
 
 // removeDatabase deletes a file with its log and index.

@@ -99,6 +99,12 @@ func TestOrdinaryEditsBesideTheDaemon(t *testing.T) {
 	r.expect(`SELECT url, error FROM results WHERE state = 'failed'`, "")
 }
 
+func nonsense(random *rand.Rand) string {
+	return oneOf(random, "NULL", "''", "0", "1", "-1", "1.5", "9e999", "9223372036854775807", "'nonsense'", "'('",
+		"x'00ff'", "CAST(x'ff00fe' AS TEXT)", "'{}'", "'[1]'", `'{"calls": "x", "tries": -9}'`, `'{"interruptions": 4}'`,
+		"'0000-01-01'", "'9999-12-31 23:59:59'", "'single'", "hex(zeroblob(50000))")
+}
+
 func TestNonsenseInAnyColumn(t *testing.T) {
 	t.Parallel()
 	var columns []string
@@ -107,10 +113,7 @@ func TestNonsenseInAnyColumn(t *testing.T) {
 			// A stray word in url would be a host's name, which a test must not look up.
 			columns = strings.Fields(r.sql(`SELECT name FROM pragma_table_info('jobs') WHERE name <> 'url'`))
 		}
-		value := oneOf(random, "NULL", "''", "0", "1", "-1", "1.5", "9e999", "9223372036854775807", "'nonsense'", "'('",
-			"x'00ff'", "CAST(x'ff00fe' AS TEXT)", "'{}'", "'[1]'", `'{"calls": "x", "tries": -9}'`, `'{"interruptions": 4}'`,
-			"'0000-01-01'", "'9999-12-31 23:59:59'", "'single'", "hex(zeroblob(50000))")
-		column := oneOf(random, columns...)
+		column, value := oneOf(random, columns...), nonsense(random)
 		if random.IntN(20) == 0 {
 			column, value = "url", oneOf(random, "x'00ff'", "'http://'", "'ftp://127.0.0.1/'", "url || hex(zeroblob(50000))")
 		}
@@ -127,6 +130,28 @@ func TestNonsenseInAnyColumn(t *testing.T) {
 	r.await(`SELECT count(*) FROM waiting`, "0")
 	daemon.stop()
 	r.expect(`PRAGMA integrity_check`, "ok")
+}
+
+func TestNonsenseInTheDaemonsRecords(t *testing.T) {
+	t.Parallel()
+	var columns []string
+	r, daemon := meddle(t, func(r *rig, random *rand.Rand, _ int) string {
+		if columns == nil {
+			// Left out: where any value is an order, and the rowids, whose largest leaves no next one.
+			columns = strings.Fields(r.sql(`SELECT t.name || '.' || c.name FROM sqlite_schema t, pragma_table_info(t.name) c
+				WHERE t.type = 'table' AND t.name NOT LIKE 'sqlite%' AND NOT (c.pk AND c.type = 'INTEGER') AND t.name NOT IN
+					('jobs', 'lanes', 'pool_states', 'intakes', 'crawl_migrations')`))
+		}
+		table, column, _ := strings.Cut(oneOf(random, columns...), ".")
+		return oneOf(random, "", "UPDATE jobs SET state = 'queued' WHERE id % 9 = 0; ") +
+			oneOf(random, "DELETE FROM "+table, fmt.Sprintf("UPDATE %s SET %s = %s", table, column, nonsense(random)),
+				fmt.Sprintf("UPDATE OR IGNORE %s SET %s = %s", table, column, nonsense(random)))
+	})
+	daemon.stop()
+	daemon = r.start()
+	r.sql(`UPDATE jobs SET state = 'queued'`)
+	r.await(`SELECT DISTINCT state FROM jobs`, "done")
+	daemon.stop()
 }
 
 func TestNonsenseInATimerStopsNoOtherJob(t *testing.T) {

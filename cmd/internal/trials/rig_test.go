@@ -272,9 +272,9 @@ func (r *rig) awaitDone(n int) {
 	r.await(`SELECT count(*), count(DISTINCT url), total(state <> 'done') FROM jobs`, fmt.Sprintf("%d|%[1]d|0.0", n))
 }
 
-// hold opens a transaction on the main file in a shell that stays until release is called.
-func (r *rig) hold(begin string) (release func()) {
-	cmd := exec.Command("sqlite3", "-init", os.DevNull, "-batch", "-bail", "-cmd", ".timeout 60000", r.db)
+// hold opens a transaction in a shell that stays until release is called.
+func (r *rig) hold(path, begin string) (release func()) {
+	cmd := exec.Command("sqlite3", "-init", os.DevNull, "-batch", "-bail", "-cmd", ".timeout 60000", path)
 	in, err := cmd.StdinPipe()
 	must(r.t, err)
 	out, err := cmd.StdoutPipe()
@@ -285,7 +285,7 @@ func (r *rig) hold(begin string) (release func()) {
 		_ = cmd.Wait()
 	})
 	r.t.Cleanup(release)
-	fmt.Fprintln(in, begin+"; SELECT count(*) FROM pool_states;")
+	fmt.Fprintln(in, begin+"; SELECT count(*) FROM jobs;")
 	_, err = bufio.NewReader(out).ReadString('\n')
 	must(r.t, err)
 	return release

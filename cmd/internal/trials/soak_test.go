@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -23,7 +24,12 @@ func TestSoak(t *testing.T) {
 		t.Skip("give -soak 20m")
 	}
 	r := newRig(t, settings{"foura.single.concurrency": "50", "retention.attempts_days": "30"})
-	r.site.routes.HandleFunc("/reset/", func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) })
+	var resets atomic.Int64
+	r.site.routes.HandleFunc("/reset/", func(http.ResponseWriter, *http.Request) {
+		if resets.Add(1)%3 != 0 {
+			panic(http.ErrAbortHandler)
+		}
+	})
 	r.site.routes.Handle("/moved/", http.RedirectHandler("/page/target", http.StatusFound))
 	daemon := r.start()
 
@@ -79,12 +85,12 @@ func (r *rig) soakFaults(daemon *process) []func() (end func()) {
 		daemon.signal(syscall.SIGHUP)
 	}
 	return []func() func(){
-		func() func() { return r.hold("BEGIN IMMEDIATE") },
+		func() func() { return r.hold(r.db, "BEGIN IMMEDIATE") },
 		func() func() {
 			r.site.foura.SetMode(sandbox.BadGateway)
 			return func() { r.site.foura.SetMode(sandbox.Up) }
 		},
-		func() func() { return r.hold("BEGIN") },
+		func() func() { return r.hold(r.db, "BEGIN") },
 		func() func() {
 			reload(settings{"min_free_disk": `"1EiB"`})
 			return func() { reload(settings{"min_free_disk": `"0"`}) }

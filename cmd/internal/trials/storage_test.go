@@ -28,7 +28,7 @@ func TestAHeldWriteLockLosesNothing(t *testing.T) {
 	daemon := r.start()
 	r.feed("/gate/", 40)
 	r.awaitCalls(16)
-	release := r.hold("BEGIN IMMEDIATE")
+	release := r.hold(r.db, "BEGIN IMMEDIATE")
 	r.site.open()
 	r.feed("/page/", 10)
 	daemon.awaitHealth(http.StatusServiceUnavailable, "another program holds the write lock")
@@ -48,7 +48,7 @@ func TestTheLogShrinksAfterAHeldSnapshot(t *testing.T) {
 	const walLimit = 64 << 20
 	r := newRig(t, nil)
 	daemon := r.start()
-	release := r.hold("BEGIN")
+	release := r.hold(r.db, "BEGIN")
 	r.feed("/noise/1024/", 100)
 	r.awaitDone(100)
 	if size := sizeOf(r.db + "-wal"); size < 100<<20 {
@@ -72,7 +72,7 @@ func TestBackupAndRestore(t *testing.T) {
 			r.awaitDone(20)
 			r.feed("/gate/", 3)
 			r.awaitCalls(23)
-			release := r.hold("BEGIN IMMEDIATE") // keeps the next rows in the inbox
+			release := r.hold(r.db, "BEGIN IMMEDIATE") // keeps the next rows in the inbox
 			r.feed("/page/inbox", 10)
 			r.crawld("backup", backup)
 			release()

@@ -75,7 +75,7 @@ func TestAnEarlyReloadDoesNotSayReady(t *testing.T) {
 	r := newRig(t, nil)
 	r.crawld("init")
 	await := r.listenAsSystemd()
-	release := r.hold("BEGIN IMMEDIATE")
+	release := r.hold(r.db, "BEGIN IMMEDIATE")
 	daemon := r.start()
 	daemon.signal(syscall.SIGHUP)
 	for range 5 {
@@ -91,7 +91,9 @@ func TestAReloadAppliesLimitsAndKeyOrKeepsTheOld(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, settings{"direct.host_concurrency": "2"})
 	r.env = []string{"CREDENTIALS_DIRECTORY=" + r.dir}
-	setKey := func(key string) { must(t, os.WriteFile(filepath.Join(r.dir, "foura_api_key"), []byte(key+"\n"), 0o600)) }
+	setKey := func(key string) {
+		must(t, os.WriteFile(filepath.Join(r.dir, "foura_api_key"), []byte(key+"\n"), 0o600))
+	}
 	setKey("pk_revoked")
 	daemon := r.start()
 	r.feed("/gate/", 10)
