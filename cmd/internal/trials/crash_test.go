@@ -57,14 +57,16 @@ func (c *crashes) life(t *testing.T, kills int) {
 	stopInbox := repeat(t, 60*time.Millisecond, func(n int) { ledger.insert(r.inbox, fmt.Sprint("a", n), 20) })
 	stopMain := repeat(t, 300*time.Millisecond, func(n int) { ledger.insert(r.db, fmt.Sprint("b", n), 10) })
 	r.sqlOn(r.inbox, `INSERT INTO jobs (url, depth, batch) VALUES ('`+r.site.URL+`/tree/a/1', 20, 'tree')`)
+	moments := []string{"start-up", "intake", "commit", "checkpoint", "shutdown", "any"}
+	c.random.Shuffle(len(moments), func(i, j int) { moments[i], moments[j] = moments[j], moments[i] })
 	for n := range kills {
-		moment := oneOf(c.random, "start-up", "intake", "commit", "checkpoint", "shutdown", "any")
-		if n == 0 {
-			moment = "call"
-		} else {
-			daemon = r.spawn("run")
+		moment := "call"
+		if n > 0 {
+			moment, daemon = moments[n%len(moments)], r.spawn("run")
 		}
-		c.reach(moment, r, daemon, func() { ledger.insert(r.inbox, fmt.Sprint("c", n), 400) })
+		if !c.reach(moment, r, daemon, func() { ledger.insert(r.inbox, fmt.Sprint("c", n), 400) }) {
+			moment = "any"
+		}
 		c.kill(daemon, moment)
 	}
 	stopInbox()
@@ -89,11 +91,11 @@ func (c *crashes) life(t *testing.T, kills int) {
 	}
 }
 
-// reach returns at about the named moment of a daemon's life.
-func (c *crashes) reach(moment string, r *rig, daemon *process, insertMany func()) {
+// reach returns at about the named moment of a daemon's life, or false if that did not come.
+func (c *crashes) reach(moment string, r *rig, daemon *process, insertMany func()) bool {
 	if moment == "start-up" {
-		time.Sleep(upTo(c.random, 60*time.Millisecond))
-		return
+		time.Sleep(upTo(c.random, 30*time.Millisecond))
+		return true
 	}
 	daemon.awaitLog("started")
 	time.Sleep(upTo(c.random, 300*time.Millisecond))
@@ -107,13 +109,14 @@ func (c *crashes) reach(moment string, r *rig, daemon *process, insertMany func(
 		insertMany()
 		time.Sleep(upTo(c.random, 15*time.Millisecond))
 	case "commit":
-		awaitWrite(r.db + "-wal")
+		return awaitWrite(r.db + "-wal")
 	case "checkpoint":
-		awaitWrite(r.db) // nothing else writes the main file
+		return awaitWrite(r.db) // nothing else writes the main file
 	case "shutdown":
 		daemon.signal(syscall.SIGTERM)
 		time.Sleep(upTo(c.random, 25*time.Millisecond))
 	}
+	return true
 }
 
 func (c *crashes) kill(daemon *process, moment string) {
@@ -128,17 +131,20 @@ func (c *crashes) kill(daemon *process, moment string) {
 	}
 }
 
-// awaitWrite returns as soon as it can after a file is next written, or after some seconds.
-func awaitWrite(path string) {
+// awaitWrite returns as soon as it can after a file is next written, or false after some seconds.
+func awaitWrite(path string) bool {
 	modified := func() (at time.Time) {
 		if info, err := os.Stat(path); err == nil {
 			at = info.ModTime()
 		}
 		return at
 	}
-	for before, start := modified(), time.Now(); modified().Equal(before) && time.Since(start) < 5*time.Second; {
-		time.Sleep(200 * time.Microsecond)
+	for before, start := modified(), time.Now(); modified().Equal(before); time.Sleep(200 * time.Microsecond) {
+		if time.Since(start) > 5*time.Second {
+			return false
+		}
 	}
+	return true
 }
 
 // ledger knows how many rows of each batch sqlite3 has accepted.

@@ -17,14 +17,13 @@ var restarts = flag.Int("restarts", 10, "how many times TestPlainInsertsAcrossRe
 func (r *rig) flood() (stop func()) {
 	r.sql(insertURLs(r.site.URL+"/page/flood-", 20_000))
 	r.awaitCalls(200)
-	stopFeeding := repeat(r.t, 200*time.Millisecond, func(n int) {
+	return repeat(r.t, 200*time.Millisecond, func(n int) {
 		_, err := patiently(r.db, fmt.Sprintf(`INSERT INTO jobs (url) SELECT '%s/page/flood%d-' || value
 			FROM generate_series(1, 10000) WHERE (SELECT sum(queued) FROM pools) < 15000`, r.site.URL, n))
 		if err != nil {
 			r.t.Error(err)
 		}
 	})
-	return stopFeeding
 }
 
 func TestWritesGetInAtFullSpeed(t *testing.T) {
