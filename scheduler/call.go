@@ -84,7 +84,10 @@ func (s *Scheduler) vacate(c *call, r *fetcher.Result, robotsFile bool, now time
 	c.slot = nil
 	c.lane.count(-1)
 	g := c.lane.gate
-	if g.observe(r, robotsFile, c.hopAt, now) {
+	// Retries are the oldest jobs and so run together. Were their silence to start a
+	// pause, a few broken URLs would be the only probes and keep a sound host paused.
+	silentAgain := r.Unreachable && r.Status == 0 && c.lease.Progress.Tries > 0 && g.failures == 0 && !robotsFile
+	if !silentAgain && g.observe(r, robotsFile, c.hopAt, now) {
 		s.rest(c.lane, g.pausedUntil, now)
 		if g.failures == 1 || g.pausedUntil.Sub(now) >= time.Minute {
 			s.event(store.Event{At: now, Endpoint: string(c.endpoint), Kind: eventHostPaused,

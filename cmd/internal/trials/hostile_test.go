@@ -106,6 +106,19 @@ func TestHostileServersEndInAClearOutcome(t *testing.T) {
 	r.audit()
 }
 
+func TestAFewBrokenURLsDoNotPauseTheirHost(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, settings{"direct.host_concurrency": "1"})
+	r.site.routes.HandleFunc("/reset/", sendRaw(""))
+	r.crawld("init")
+	// The retries of every fifth job come together, with no good answer between them.
+	r.sqlOn(r.inbox, `INSERT INTO jobs (url, max_attempts)
+		SELECT '`+r.site.URL+`' || iif(value % 5, '/page/', '/reset/') || value, 2 FROM generate_series(1, 20)`)
+	r.spawn("run", "--drain").exits(exitJobsFailed)
+	r.expect(`SELECT state, count(*) FROM jobs GROUP BY state`, "done|16\nfailed|4")
+	r.expect(`SELECT reason FROM events WHERE kind = 'host_paused'`, "")
+}
+
 func TestAnAPIThatAnswersInHTMLFailsNoJob(t *testing.T) {
 	t.Parallel()
 	api := host(t, func(w http.ResponseWriter, _ *http.Request) {
