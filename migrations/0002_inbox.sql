@@ -1,7 +1,7 @@
 -- +goose Up
 
 CREATE TABLE jobs (
-    -- Insert here. The daemon only reads this file, so it never locks you out, and it
+    -- Insert here. A running daemon only reads this file, so it never locks you out, and it
     -- turns each row into one job of the main database. NULL and '' mean the default.
     id           INTEGER PRIMARY KEY AUTOINCREMENT,
     url          TEXT,    -- the only required column; example.com/a means https

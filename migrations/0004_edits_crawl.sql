@@ -23,13 +23,11 @@ END;
 -- +goose StatementEnd
 
 -- +goose StatementBegin
-CREATE TRIGGER jobs_check_state BEFORE UPDATE OF state ON jobs
-WHEN NOT EXISTS (SELECT 1 FROM daemon_writing) AND NEW.state IS NOT OLD.state
+CREATE TRIGGER jobs_stay_ended BEFORE UPDATE OF state ON jobs
+WHEN NEW.state = 'cancelled' AND OLD.state IN ('done', 'failed')
 BEGIN
-    SELECT RAISE(ABORT, 'state can be set to queued or cancelled')
-    WHERE ifnull(NEW.state, '') NOT IN ('queued', 'cancelled');
     -- Cancelling a whole batch leaves its finished jobs and their pages alone.
-    SELECT RAISE(IGNORE) WHERE NEW.state = 'cancelled' AND OLD.state IN ('done', 'failed');
+    SELECT RAISE(IGNORE);
 END;
 -- +goose StatementEnd
 
@@ -58,7 +56,7 @@ END;
 
 -- +goose StatementBegin
 CREATE TRIGGER jobs_requeued AFTER UPDATE OF state ON jobs
-WHEN NOT EXISTS (SELECT 1 FROM daemon_writing) AND NEW.state = 'queued'
+WHEN NEW.state = 'queued' AND NOT EXISTS (SELECT 1 FROM daemon_writing)
 BEGIN
     UPDATE jobs SET pool = NULL, host = NULL, lane = NULL, wake_at = NULL, hold = NULL, leased_at = NULL,
         progress = ifnull(
@@ -73,7 +71,7 @@ END;
 
 -- +goose StatementBegin
 CREATE TRIGGER jobs_cancelled AFTER UPDATE OF state ON jobs
-WHEN NOT EXISTS (SELECT 1 FROM daemon_writing) AND NEW.state = 'cancelled' AND OLD.state <> 'cancelled'
+WHEN NEW.state = 'cancelled' AND OLD.state <> 'cancelled' AND NOT EXISTS (SELECT 1 FROM daemon_writing)
 BEGIN
     UPDATE jobs SET wake_at = NULL, hold = NULL, leased_at = NULL WHERE id = NEW.id;
     INSERT INTO endings (job_id, ended_at, error, attempts, credits_billed)
@@ -84,9 +82,20 @@ END;
 -- +goose StatementEnd
 
 -- +goose StatementBegin
+CREATE TRIGGER jobs_moved AFTER UPDATE OF pool, host, lane, wake_at, hold ON jobs
+WHEN NEW.lane IS NOT NULL AND NEW.state IN ('queued', 'leased') AND NOT EXISTS (SELECT 1 FROM daemon_writing)
+BEGIN
+    UPDATE jobs SET lane = NULL WHERE id = NEW.id;
+END;
+-- +goose StatementEnd
+
+-- +goose StatementBegin
 CREATE TRIGGER jobs_recounted AFTER UPDATE OF state, batch, pool ON jobs
 WHEN NOT EXISTS (SELECT 1 FROM daemon_writing)
 BEGIN
+    SELECT RAISE(ABORT, 'pool is set by crawld: change endpoint') WHERE NEW.pool IS NOT OLD.pool AND NEW.pool IS NOT NULL;
+    SELECT RAISE(ABORT, 'state can be set to queued or cancelled')
+    WHERE NEW.state <> OLD.state AND NEW.state NOT IN ('queued', 'cancelled');
     INSERT INTO job_counts (batch, endpoint, state, jobs)
     VALUES (ifnull(OLD.batch, ''), ifnull(OLD.pool, ''), iif(OLD.state = 'leased', 'queued', OLD.state), -1)
     ON CONFLICT DO UPDATE SET jobs = jobs + excluded.jobs;
@@ -142,5 +151,19 @@ END;
 CREATE TRIGGER sessions_deleted AFTER DELETE ON sessions
 BEGIN
     DELETE FROM holds WHERE key = 'session:' || OLD.name;
+END;
+-- +goose StatementEnd
+
+-- +goose StatementBegin
+CREATE TRIGGER lanes_stay BEFORE DELETE ON lanes
+BEGIN
+    SELECT RAISE(ABORT, 'queued jobs are found through lanes, so its rows cannot be deleted');
+END;
+-- +goose StatementEnd
+
+-- +goose StatementBegin
+CREATE TRIGGER intakes_stay BEFORE DELETE ON intakes
+BEGIN
+    SELECT RAISE(ABORT, 'without the rows of intakes, the inbox would be fetched and paid for again');
 END;
 -- +goose StatementEnd

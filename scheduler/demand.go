@@ -79,7 +79,7 @@ func (s *Scheduler) demandOf(p *pool, now time.Time) *demand {
 	slots := max(status.Concurrency, status.InFlight, 2)
 	d := &demand{
 		s: s, pool: p, now: now,
-		target:    min(max(slots, int(p.taken.read(now))), maxWanted),
+		target:    min(max(slots, p.taken.ahead(now, len(p.ready) == 0 && status.InFlight < slots)), maxWanted),
 		spare:     maxBuffered - p.buffered,
 		startable: map[standing]int{},
 		rooms:     map[roomKey]int{},
@@ -133,7 +133,7 @@ func (l *lane) room(priority int64, now time.Time) int {
 	if l.gate.failures > 0 {
 		room = 1
 	}
-	room = max(room, int(l.taken.read(now)))
+	room = max(room, l.taken.ahead(now, len(l.tickets) == 0 && l.delay() == 0))
 	for _, t := range l.tickets {
 		if t.priority >= priority {
 			room--

@@ -1,7 +1,6 @@
 package scheduler
 
 import (
-	"maps"
 	"net/http"
 	"slices"
 	"strings"
@@ -101,7 +100,12 @@ func headersJSON(header http.Header) string {
 	out := jx.GetWriter()
 	defer jx.PutWriter(out)
 	out.ObjStart()
-	for i, name := range slices.Sorted(maps.Keys(header)) {
+	names := make([]string, 0, 32)
+	for name := range header {
+		names = append(names, name)
+	}
+	slices.Sort(names)
+	for i, name := range names {
 		separator := ", "
 		if name == "Set-Cookie" {
 			separator = "\n"

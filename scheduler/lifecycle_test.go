@@ -235,7 +235,7 @@ func TestUnreadableTimeDoesNotStopOtherTimers(t *testing.T) {
 		w.drain()
 		w.exec(`UPDATE jobs SET wake_at = CASE id WHEN 1 THEN '' WHEN 2 THEN '2090-03-01 12:30' ELSE 'never' END WHERE id < 4`)
 		w.pass(61 * time.Minute)
-		w.expect(`SELECT job_id FROM results ORDER BY 1`, "1 2 4")
+		w.expect(`SELECT job_id FROM results ORDER BY 1`, "1 2 3 4")
 		w.check(w.commits.Load() < 100, "%d commits", w.commits.Load())
 	})
 }

@@ -171,3 +171,13 @@ func (m *meter) read(now time.Time) float64 {
 }
 
 func (m *meter) tick(now time.Time) { m.count, m.at = m.read(now)+1, now }
+
+// ahead is how many events to prepare for. If the buffer ran dry it was the limit,
+// and the count understates the pace.
+func (m *meter) ahead(now time.Time, ranDry bool) int {
+	count := int(m.read(now))
+	if ranDry && count > 2 {
+		return 6 * count
+	}
+	return count
+}

@@ -143,7 +143,7 @@ const (
 	lockGap  = 105 * time.Millisecond
 	// restPerReport makes the groups grow with the rate.
 	restPerReport = 30 * time.Microsecond
-	maxGroupRest  = 40 * time.Millisecond
+	maxGroupRest  = 20 * time.Millisecond
 )
 
 // rest returns how long to wait after a commit of some reports that ran from start to end.

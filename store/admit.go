@@ -5,15 +5,15 @@ package store
 // never run. It may be called more than once for a job.
 type AdmitFunc func(*Job) (*Hold, error)
 
-// ProblemOutcome is the outcome of a job that admission fails.
-const ProblemOutcome = "client_error"
+// problemOutcome is the outcome of a job that admission fails.
+const problemOutcome = "client_error"
 
 var insertJobs = &bulkStatement{len(InputColumns) + 10, `INSERT INTO jobs (` + inputColumns + `,
-	id, created_at, pool, host, lane, wake_at, hold, parent_id, crawl_id, schedule_id) VALUES ...`}
+	id, created_at, pool, host, lane, wake_at, hold, parent_id, crawl_id, schedule_id) VALUES ... ON CONFLICT DO NOTHING`}
 
 // Insert admits and queues new jobs, and gives each its ID. One whose dedupe key
-// is taken is skipped and counted. One that admission refuses is stored as it
-// came, and fails at the next Advance.
+// is taken, or that a user's own unique index refuses, is skipped and counted.
+// One that admission refuses is stored as it came, and fails at the next Advance.
 func (tx *Tx) Insert(jobs []*Job) {
 	if len(jobs) == 0 {
 		return
@@ -23,6 +23,7 @@ func (tx *Tx) Insert(jobs []*Job) {
 		created any = tx.now.String()
 		keys        = map[string]bool{}
 		values      = make([]any, 0, 128*insertJobs.width)
+		all         = true
 	)
 	for _, job := range jobs {
 		if key := job.DedupeKey; key != "" {
@@ -42,11 +43,20 @@ func (tx *Tx) Insert(jobs []*Job) {
 			job.ID, created, orNull(job.Pool), orNull(job.Host), orNull(job.lane), orNull(job.wakeAt.String()),
 			orNull(job.hold), orNull(job.ParentID), orNull(job.CrawlID), orNull(job.ScheduleID))
 		if len(values) == cap(values) {
-			tx.bulk(insertJobs, values)
+			all = tx.bulk(insertJobs, values) && all
 			values = values[:0]
 		}
 	}
-	tx.bulk(insertJobs, values)
+	if tx.bulk(insertJobs, values) && all {
+		return
+	}
+	for _, job := range jobs {
+		var found int
+		if job.ID != 0 && !tx.row(`SELECT 1 FROM jobs WHERE id = ?`, []any{job.ID}, &found) {
+			tx.count(job.Batch, job.Pool, Queued, -1)
+			tx.count(job.Batch, "", skipped, 1)
+		}
+	}
 }
 
 // settle passes job through admission and finds its place in the queue. If that
@@ -73,7 +83,7 @@ func (tx *Tx) settle(job *Job) error {
 	return nil
 }
 
-var settleJobs = &bulkStatement{11, `UPDATE jobs SET url = v.column2, endpoint = v.column3, priority = v.column4,
+var settleJobs = &bulkStatement{11, `UPDATE OR IGNORE jobs SET url = v.column2, endpoint = v.column3, priority = v.column4,
 	run_at = v.column5, expires_at = v.column6, pool = v.column7, host = v.column8, lane = v.column9,
 	wake_at = v.column10, hold = v.column11, batch = nullif(CAST(batch AS TEXT), '')
 	FROM (VALUES ...) v WHERE id = v.column1`}
@@ -88,21 +98,35 @@ func (tx *Tx) admitWaiting() {
 	tx.unadmitted, tx.More = more, tx.More || more
 	var (
 		values  []any
+		settled []*Job
 		refused []ended
+		pools   = map[int64]string{}
 	)
+	refuse := func(job *Job, why string) {
+		job.Pool = pools[job.ID]
+		refused = append(refused, job.ends(&Ending{State: Failed, Outcome: problemOutcome, Error: why}))
+	}
 	for _, job := range jobs {
 		tx.mark()
-		pool := job.Pool
+		pools[job.ID] = job.Pool
 		if err := tx.settle(job); err != nil {
-			refused = append(refused, job.ends(&Ending{State: Failed, Outcome: ProblemOutcome, Error: err.Error()}))
+			refuse(job, err.Error())
 			continue
 		}
-		tx.count(job.Batch, pool, Queued, -1)
-		tx.count(job.Batch, job.Pool, Queued, 1)
-		values = append(values, job.ID, job.URL, orNull(job.Endpoint), job.Priority, job.RunAt, job.ExpiresAt,
-			orNull(job.Pool), job.Host, orNull(job.lane), job.wakeAt, orNull(job.hold))
+		settled = append(settled, job)
+		values = append(values, job.ID, job.URL, orNull(job.Endpoint), job.Priority, orNull(job.RunAt.String()),
+			orNull(job.ExpiresAt.String()), orNull(job.Pool), job.Host, orNull(job.lane), orNull(job.wakeAt.String()), orNull(job.hold))
 	}
-	tx.bulk(settleJobs, values)
+	all := tx.bulk(settleJobs, values)
+	for _, job := range settled {
+		var found int
+		if !all && tx.row(`SELECT 1 FROM jobs WHERE id = ? AND lane IS NULL AND hold IS NULL`, []any{job.ID}, &found) {
+			refuse(job, "a unique index on jobs refuses it, once its url and endpoint are settled")
+			continue
+		}
+		tx.count(job.Batch, pools[job.ID], Queued, -1)
+		tx.count(job.Batch, job.Pool, Queued, 1)
+	}
 	tx.endJobs(refused)
 }
 

@@ -49,6 +49,7 @@ func (tx *Tx) wake() {
 			return len(ids) < chunkJobs
 		})
 	if len(ids) > 0 {
+		tx.mark()
 		tx.exec(`UPDATE jobs SET wake_at = NULL WHERE id IN (SELECT value FROM json_each(?))`, idList(ids))
 	}
 }

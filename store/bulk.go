@@ -24,8 +24,9 @@ const maxShapes = 160
 
 // bulk runs statement over all the rows in values, many at a time: a statement
 // that fires a trigger or touches several indexes costs more than its row does.
-// It overwrites values.
-func (c *connection) bulk(statement *bulkStatement, values []any) {
+// It overwrites values, and reports whether every row changed one in the table.
+func (c *connection) bulk(statement *bulkStatement, values []any) (all bool) {
+	all = true
 	width := statement.width
 	var bound uint64
 	for rest := values; len(rest) > 0; rest = rest[width:] {
@@ -45,12 +46,13 @@ func (c *connection) bulk(statement *bulkStatement, values []any) {
 					}
 				}
 			}
-			c.execShape(bulkShape{statement, rows, bound}, args)
+			all = c.execShape(bulkShape{statement, rows, bound}, args) == int64(rows) && all
 		}
 	}
+	return all
 }
 
-func (c *connection) execShape(shape bulkShape, args []any) {
+func (c *connection) execShape(shape bulkShape, args []any) (changed int64) {
 	prepared := c.shapes[shape]
 	if prepared == nil {
 		if len(c.shapes) >= maxShapes {
@@ -59,12 +61,11 @@ func (c *connection) execShape(shape bulkShape, args []any) {
 		var err error
 		if prepared, err = c.conn.PreparexContext(context.Background(), shape.sql()); err != nil {
 			c.fail(err)
-			return
+			return 0
 		}
 		c.shapes[shape] = prepared
 	}
-	_, err := prepared.Exec(args...)
-	c.fail(err)
+	return c.run(prepared, args)
 }
 
 func (c *connection) forgetShapes() {

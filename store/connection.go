@@ -71,10 +71,15 @@ func (c *connection) prepared(query string) *sqlx.Stmt {
 // exec runs a statement and returns how many rows it changed.
 func (c *connection) exec(query string, args ...any) (changed int64) {
 	if statement := c.prepared(query); statement != nil {
-		result, err := statement.Exec(args...)
-		if c.fail(err); err == nil {
-			changed, _ = result.RowsAffected()
-		}
+		changed = c.run(statement, args)
+	}
+	return changed
+}
+
+func (c *connection) run(statement *sqlx.Stmt, args []any) (changed int64) {
+	result, err := statement.Exec(args...)
+	if c.fail(err); err == nil {
+		changed, _ = result.RowsAffected()
 	}
 	return changed
 }
@@ -86,7 +91,7 @@ func (c *connection) each(query string, args, targets []any, visit func() bool) 
 	if statement == nil {
 		return
 	}
-	rows, err := statement.Stmt.Query(args...)
+	rows, err := statement.Query(args...)
 	if c.fail(err); err != nil {
 		return
 	}

@@ -25,6 +25,7 @@ type ended struct {
 	batch    string
 	progress Progress
 	body     storedBody
+	leased   bool
 }
 
 // ends ends a job that is not leased.
@@ -41,13 +42,17 @@ func (tx *Tx) endJobs(ends []ended) {
 	}
 	tx.mark()
 	var (
-		now    any = tx.now.String()
-		ids        = map[State][]int64{}
-		values     = make([]any, 0, len(ends)*insertEndings.width)
+		now     any = tx.now.String()
+		ids         = map[State][]int64{}
+		waiting []int64
+		values  = make([]any, 0, len(ends)*insertEndings.width)
 	)
 	for _, end := range ends {
 		job := end.job
 		ids[end.State] = append(ids[end.State], job.ID)
+		if !end.leased {
+			waiting = append(waiting, job.ID)
+		}
 		tx.count(end.batch, job.Pool, Queued, -1)
 		tx.count(end.batch, job.Pool, end.State, 1)
 		finalURL := end.FinalURL
@@ -60,7 +65,11 @@ func (tx *Tx) endJobs(ends []ended) {
 	}
 	tx.bulk(insertEndings, values)
 	for state, ids := range ids {
-		tx.exec(`UPDATE jobs SET state = ?, leased_at = NULL, wake_at = NULL, hold = NULL
-			WHERE id IN (SELECT value FROM json_each(?))`, string(state), idList(ids))
+		tx.exec(`UPDATE jobs SET state = ?, leased_at = NULL WHERE id IN (SELECT value FROM json_each(?))`,
+			string(state), idList(ids))
+	}
+	// Apart, since every index on a column that is set costs time for every row.
+	if len(waiting) > 0 {
+		tx.exec(`UPDATE jobs SET wake_at = NULL, hold = NULL WHERE id IN (SELECT value FROM json_each(?))`, idList(waiting))
 	}
 }

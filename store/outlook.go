@@ -30,7 +30,6 @@ const selectMoving = `WITH going (endpoint) AS (
 			AND EXISTS (SELECT 1 FROM job_counts c WHERE c.endpoint = p.endpoint AND c.state = 'queued' AND c.jobs > 0
 				AND (:batch = '' OR c.batch = :batch)))
 	SELECT CASE
-	WHEN EXISTS (SELECT 1 FROM jobs j INDEXED BY jobs_leased WHERE state = 'leased' AND ` + inBatch + `) THEN 1
 	WHEN EXISTS (SELECT 1 FROM jobs j INDEXED BY jobs_new WHERE lane IS NULL AND hold IS NULL AND state = 'queued') THEN 1
 	WHEN EXISTS (SELECT 1 FROM jobs j INDEXED BY jobs_later JOIN lanes l ON l.id = j.lane
 		WHERE j.wake_at <= :retries AND (j.wake_at IS NOT j.run_at OR j.wake_at <= :now) AND j.hold IS NULL
@@ -70,14 +69,15 @@ func (db *DB) Outlook(batch string, now time.Time) (outlook Outlook, err error) 
 	if err := ignoreNoRows(tx.Get(&taken, selectCursor)); err != nil {
 		return outlook, err
 	}
-	var copying bool
+	var underWay bool
 	err = tx.QueryRow(`SELECT ifnull(sum(jobs) FILTER (WHERE state = 'queued'), 0), ifnull(sum(jobs) FILTER (WHERE state = 'done'), 0),
 			ifnull(sum(jobs) FILTER (WHERE state = 'failed'), 0), ifnull(sum(jobs) FILTER (WHERE state = 'cancelled'), 0),
 			(SELECT ifnull(sum(credits_billed), 0) FROM batch_calls j WHERE `+inBatch+`),
 			EXISTS (SELECT 1 FROM schedules WHERE copy_after IS NOT NULL)
+				OR EXISTS (SELECT 1 FROM jobs j INDEXED BY jobs_leased WHERE state = 'leased' AND `+inBatch+`)
 		FROM job_counts j WHERE `+inBatch, sql.Named("batch", batch)).
-		Scan(&outlook.Queued, &outlook.Done, &outlook.Failed, &outlook.Cancelled, &outlook.CreditsBilled, &copying)
-	outlook.Moving = copying || last.Row != 0 && (last.Row != taken.Row || last.Token != taken.Token)
+		Scan(&outlook.Queued, &outlook.Done, &outlook.Failed, &outlook.Cancelled, &outlook.CreditsBilled, &underWay)
+	outlook.Moving = underWay || last.Row != 0 && (last.Row != taken.Row || last.Token != taken.Token)
 	if err != nil || outlook.Moving || outlook.Queued == 0 {
 		return outlook, err
 	}

@@ -44,7 +44,7 @@ func (tx *Tx) Record(reports []*Report) {
 		case report.Ending != nil && versions.canStore(report):
 			ends = append(ends, ended{
 				Ending: report.Ending, job: lease.Job, batch: lease.batch, progress: report.Progress,
-				body: versions.store(report),
+				body: versions.store(report), leased: true,
 			})
 		default:
 			requeued = tx.appendRequeue(requeued, report)

@@ -220,7 +220,7 @@ func TestTheQueueFollowsItsModel(t *testing.T) {
 	w.main.MustExec("PRAGMA synchronous = OFF")
 	w.conn.exec("PRAGMA synchronous = OFF")
 	rapid.Check(t, func(t *rapid.T) {
-		w.main.MustExec(`DELETE FROM jobs; DELETE FROM attempts; DELETE FROM lanes`)
+		w.main.MustExec(`DELETE FROM jobs; DELETE FROM attempts; UPDATE lanes SET first_job = NULL, ready_at = NULL`)
 		m := &queueModel{w: w, jobs: map[int64]*modelJob{}}
 		m.crash(t)
 		t.Repeat(map[string]func(*rapid.T){

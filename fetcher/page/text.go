@@ -30,7 +30,9 @@ func Text(body []byte, contentType string, decoded bool) (text []byte, ok bool) 
 	}
 	valid := utf8.Valid(body)
 	enc := unicode.UTF8
-	if !decoded && (!valid || !strings.HasSuffix(media, "json")) {
+	// Text in another encoding is next to never valid UTF-8, so only a header overrules that.
+	declared := strings.Contains(contentType, "=") && !strings.HasSuffix(media, "json")
+	if !decoded && (!valid || declared || hasShifts(body)) {
 		enc = encodingOf(body, contentType, valid)
 	}
 	if enc != unicode.UTF8 || !valid {
@@ -68,7 +70,7 @@ func xmlEncodingLabel(body []byte) (label string) {
 }
 
 // isPlainASCII reports whether body reads the same in every encoding, which
-// spares most pages the search for one. NUL and escape would hint at UTF-16 and ISO-2022-JP.
+// spares most pages the search for one.
 func isPlainASCII(body []byte) bool {
 	rest := body
 	for ; len(rest) >= 8; rest = rest[8:] {
@@ -81,7 +83,12 @@ func isPlainASCII(body []byte) bool {
 			return false
 		}
 	}
-	return bytes.IndexByte(body, 0) < 0 && bytes.IndexByte(body, 0x1b) < 0
+	return !hasShifts(body)
+}
+
+// hasShifts reports a NUL or an escape, which hint at UTF-16 and ISO-2022-JP.
+func hasShifts(body []byte) bool {
+	return bytes.IndexByte(body, 0) >= 0 || bytes.IndexByte(body, 0x1b) >= 0
 }
 
 // isText believes a textual Content-Type unless the bytes plainly deny it, and

@@ -165,16 +165,29 @@ func TestNonsenseInATimerStopsNoOtherJob(t *testing.T) {
 	r.stillWorks(daemon)
 }
 
-func TestAnIndexThatRefusesTheDaemonIsNamed(t *testing.T) {
+func TestAUniqueIndexOnJobsSkipsWhatItRefuses(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, nil)
 	daemon := r.start()
 	r.sql(`CREATE UNIQUE INDEX my_urls ON jobs (url)`)
 	r.feed("/page/", 2)
-	r.feed("/page/", 2)
-	daemon.awaitHealth(http.StatusServiceUnavailable, "jobs.url")
+	r.feed("/page/", 3)
+	r.await(`SELECT jobs, done, skipped FROM batches`, "3|3|2")
+	r.sql(`INSERT INTO jobs (url) SELECT ' ' || min(url) FROM jobs`)
+	r.await(`SELECT error LIKE 'a unique index%' FROM results WHERE state = 'failed'`, "1")
+	daemon.stop()
+	r.audit()
+}
+
+func TestATriggerThatRefusesTheDaemonIsNamed(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, nil)
+	daemon := r.start()
+	r.sql(`CREATE TRIGGER mine BEFORE INSERT ON jobs BEGIN SELECT RAISE(ABORT, 'not today'); END`)
+	r.feed("/page/", 4)
+	daemon.awaitHealth(http.StatusServiceUnavailable, "not today")
 	daemon.awaitLog("drop it")
-	r.sql(`DROP INDEX my_urls`)
+	r.sql(`DROP TRIGGER mine`)
 	r.await(`SELECT state, count(*) FROM jobs GROUP BY state`, "done|4")
 	daemon.stop()
 	r.audit()

@@ -19,7 +19,7 @@ const rows = `
 	INSERT INTO jobs (url, batch, headers, body, options, session) VALUES
 		('https://ann:s3cret@shop.example/<img src=x>', '<b>prices</b>', '{"Authorization": "s3cret"}', 's3cret', '{"proxy": "s3cret"}', 's3cret'),
 		('https://shop.example/2', 'other', NULL, NULL, NULL, NULL);
-	UPDATE jobs SET pool = 'single';
+	INSERT INTO daemon_writing VALUES (1); UPDATE jobs SET pool = 'single'; UPDATE job_counts SET endpoint = 'single'; DELETE FROM daemon_writing;
 	INSERT INTO holds (key, reason) VALUES ('session:s3cret', 's3cret failed'), ('feature:proxy:s3cret', 'no s3cret');
 	UPDATE jobs SET hold = 'session:s3cret' WHERE id = 1;
 	INSERT INTO events (at, kind, reason) VALUES (datetime('now'), 'hold', 'session:s3cret: s3cret failed');
