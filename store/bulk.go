@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"strconv"
 	"strings"
 )
 
@@ -11,45 +12,74 @@ type bulkStatement struct {
 	query string
 }
 
+// columnBits is a set of a row's columns.
+type columnBits uint64
+
+func (s columnBits) has(column int) bool { return s&(1<<column) != 0 }
+
 // bulkShape is one prepared form of a bulkStatement. Binding is much of a row's
-// cost and most columns are empty, so only those in the set bound are parameters.
+// cost, so only the varying columns are bound for each row. A text that all the
+// rows share is bound once, and a column that is always NULL not at all.
 type bulkShape struct {
-	statement *bulkStatement
-	rows      int
-	bound     uint64
+	statement       *bulkStatement
+	rows            int
+	shared, varying columnBits
 }
 
-// maxShapes bounds the memory of prepared statements however varied the rows are.
-const maxShapes = 160
+const (
+	bulkRows = 64
+	// maxShapes bounds the memory of prepared statements however varied the rows are.
+	maxShapes = 160
+)
 
 // bulk runs statement over all the rows in values, many at a time: a statement
 // that fires a trigger or touches several indexes costs more than its row does.
-// It overwrites values, and reports whether every row changed one in the table.
+// It reports whether every row changed one in the table.
 func (c *connection) bulk(statement *bulkStatement, values []any) (all bool) {
-	all = true
-	width := statement.width
-	var bound uint64
-	for rest := values; len(rest) > 0; rest = rest[width:] {
-		for i, value := range rest[:width] {
-			if value != nil {
-				bound |= 1 << i
-			}
-		}
+	if len(values) == 0 {
+		return true
 	}
-	for _, rows := range [...]int{64, 8, 1} {
-		for count := rows * width; len(values) >= count && c.err == nil; values = values[count:] {
-			args := values[:0]
-			for rest := values[:count]; len(rest) > 0; rest = rest[width:] {
-				for i, value := range rest[:width] {
-					if bound&(1<<i) != 0 {
-						args = append(args, value)
-					}
-				}
+	shape := shapeOf(statement, values)
+	var args []any
+	all = true
+	for _, shape.rows = range [...]int{bulkRows, 8, 1} {
+		for count := shape.rows * statement.width; len(values) >= count && c.err == nil; values = values[count:] {
+			args = appendColumns(args[:0], values[:statement.width], shape.shared)
+			for rest := values[:count]; len(rest) > 0; rest = rest[statement.width:] {
+				args = appendColumns(args, rest[:statement.width], shape.varying)
 			}
-			all = c.execShape(bulkShape{statement, rows, bound}, args) == int64(rows) && all
+			all = c.execShape(shape, args) == int64(shape.rows) && all
 		}
 	}
 	return all
+}
+
+// shapeOf sorts the columns. The first always counts as varying, so that rows exist.
+func shapeOf(statement *bulkStatement, values []any) bulkShape {
+	shape := bulkShape{statement: statement, varying: 1}
+	many := len(values) >= bulkRows*statement.width // a few rows are not worth more shapes
+	for column, first := range values[:statement.width] {
+		_, isText := first.(string)
+		same := column > 0 && (first == nil || isText && many)
+		for i := column; same && i < len(values); i += statement.width {
+			same = values[i] == first // never two slices, which would panic
+		}
+		if !same {
+			shape.varying |= 1 << column
+		} else if isText {
+			shape.shared |= 1 << column
+		}
+	}
+	return shape
+}
+
+func appendColumns(args, row []any, columns columnBits) []any {
+	for column, value := range row {
+		if columns.has(column) {
+			args = append(args, value)
+		}
+	}
+	return args
 }
 
 func (c *connection) execShape(shape bulkShape, args []any) (changed int64) {
@@ -76,12 +106,19 @@ func (c *connection) forgetShapes() {
 }
 
 func (s bulkShape) sql() string {
-	cells := make([]string, s.statement.width)
-	for i := range cells {
-		if cells[i] = "NULL"; s.bound&(1<<i) != 0 {
-			cells[i] = "?"
+	cells, bound := make([]string, s.statement.width), 0
+	for column := range cells {
+		cell := "NULL"
+		if s.shared.has(column) {
+			cell = "?"
+		} else if s.varying.has(column) {
+			bound++
+			cell = "r.column" + strconv.Itoa(bound)
 		}
+		cells[column] = cell + " AS column" + strconv.Itoa(column+1)
 	}
-	row := "(" + strings.Join(cells, ",") + ")"
-	return strings.Replace(s.statement.query, "...", row+strings.Repeat(","+row, s.rows-1), 1)
+	row := "(?" + strings.Repeat(",?", bound-1) + ")"
+	// An upsert's SELECT needs a WHERE.
+	rows := "SELECT " + strings.Join(cells, ", ") + " FROM (VALUES " + row + strings.Repeat(","+row, s.rows-1) + ") r WHERE true"
+	return strings.Replace(s.statement.query, "VALUES ...", rows, 1)
 }

@@ -74,7 +74,7 @@ func (d *daemon) servePage(address string) error {
 
 // run works until ctx ends, then finishes the calls in flight.
 func (d *daemon) run(ctx context.Context) error {
-	tuneCollector()
+	limitMemory()
 	watching, stopWatching := context.WithCancel(ctx)
 	var watcher sync.WaitGroup
 	defer watcher.Wait()
@@ -114,11 +114,10 @@ func (d *daemon) close() error {
 	return d.db.Close()
 }
 
-// tuneCollector trades some memory for fewer collections: the daemon keeps little
-// and throws away much. The limit takes over when large pages are in flight.
-func tuneCollector() {
-	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetGCPercent(200)
+// limitMemory has the collector work harder once large pages are in flight, where
+// it would otherwise let the heap double.
+func limitMemory() {
+	if os.Getenv("GOMEMLIMIT") == "" {
 		debug.SetMemoryLimit(700 << 20)
 	}
 }
