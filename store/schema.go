@@ -28,8 +28,9 @@ type fileKind struct {
 }
 
 var (
-	mainFile  = fileKind{"crawl", "inbox", "database", "PRAGMA page_size = 16384; PRAGMA auto_vacuum = INCREMENTAL"}
-	inboxFile = fileKind{"inbox", "crawl", "inbox", "PRAGMA page_size = 16384"}
+	mainFile = fileKind{"crawl", "inbox", "database", "PRAGMA page_size = 16384; PRAGMA auto_vacuum = INCREMENTAL"}
+	// Each row of an .import journals the pages that it touches, so small ones are twice as fast.
+	inboxFile = fileKind{"inbox", "crawl", "inbox", "PRAGMA page_size = 4096"}
 )
 
 // A file up to this size is checked whole at start-up. Damage in a larger one

@@ -48,8 +48,13 @@ func runBare(urls []string) error {
 func newCollector(pages *pageFile) *colly.Collector {
 	collector := colly.NewCollector()
 	collector.WithTransport(client.Transport)
+	// Colly's check for visited URLs races, so now and then it fetches a page twice.
+	var stored sync.Map
 	collector.OnResponse(func(r *colly.Response) {
-		pages.append(r.Request.URL.String(), uint32(len(r.Body)), r.Body)
+		url := r.Request.URL.String()
+		if _, again := stored.LoadOrStore(url, true); !again {
+			pages.append(url, uint32(len(r.Body)), r.Body)
+		}
 	})
 	return collector
 }
