@@ -24,6 +24,10 @@ type Outlook struct {
 // inBatch narrows jobs j to the batch :batch, or to nothing narrower if that is empty.
 const inBatch = `(:batch = '' OR j.batch = :batch)`
 
+// laneGoes is whether lane l's due jobs will start before long.
+const laneGoes = `l.endpoint IN going AND (ifnull(l.ready_at, '') <= :hosts OR l.reason = :delay)`
+
+// selectMoving looks for a batch's due jobs in the batch, since millions of others may be ahead of them.
 const selectMoving = `WITH going (endpoint) AS (
 		SELECT endpoint FROM pool_states p
 		WHERE NOT paused_by_you AND (state <> 'stopped' OR try_now OR resumes_at <= :now)
@@ -33,14 +37,15 @@ const selectMoving = `WITH going (endpoint) AS (
 	WHEN EXISTS (SELECT 1 FROM jobs j INDEXED BY jobs_new WHERE lane IS NULL AND hold IS NULL AND state = 'queued') THEN 1
 	WHEN EXISTS (SELECT 1 FROM jobs j INDEXED BY jobs_later JOIN lanes l ON l.id = j.lane
 		WHERE j.wake_at <= :retries AND (j.wake_at IS NOT j.run_at OR j.wake_at <= :now) AND j.hold IS NULL
-			AND ` + inBatch + ` AND j.pool IN going AND (ifnull(l.ready_at, '') <= :hosts OR l.reason = :delay)) THEN 1
-	WHEN EXISTS (SELECT 1 FROM (
+			AND ` + inBatch + ` AND ` + laneGoes + `) THEN 1
+	WHEN :batch <> '' AND EXISTS (SELECT 1 FROM jobs j INDEXED BY jobs_batch CROSS JOIN lanes l ON l.id = j.lane
+		WHERE j.batch = :batch AND j.state = 'queued' AND j.wake_at IS NULL AND j.hold IS NULL AND ` + laneGoes + `) THEN 1
+	WHEN :batch = '' AND EXISTS (SELECT 1 FROM (
 			SELECT id FROM going g CROSS JOIN lanes l INDEXED BY lanes_ready
 				ON l.endpoint = g.endpoint AND first_job IS NOT NULL AND ready_at IS NULL
-			UNION ALL SELECT id FROM lanes INDEXED BY lanes_resting
-				WHERE ready_at IS NOT NULL AND (ready_at <= :hosts OR reason = :delay) AND endpoint IN going) l
+			UNION ALL SELECT id FROM lanes l INDEXED BY lanes_resting WHERE ready_at IS NOT NULL AND ` + laneGoes + `) l
 		CROSS JOIN jobs j INDEXED BY jobs_due ON j.lane = l.id
-		WHERE j.state = 'queued' AND j.lane IS NOT NULL AND j.wake_at IS NULL AND j.hold IS NULL AND ` + inBatch + `) THEN 1
+		WHERE j.state = 'queued' AND j.lane IS NOT NULL AND j.wake_at IS NULL AND j.hold IS NULL) THEN 1
 	WHEN EXISTS (SELECT 1 FROM jobs j INDEXED BY jobs_expiring
 		WHERE expires_at <= :now AND state = 'queued' AND host IS NOT NULL) THEN 1
 	WHEN EXISTS (SELECT 1 FROM holds WHERE reason = :filling) THEN 1

@@ -164,7 +164,6 @@ func (tx *Tx) begin() {
 	if tx.Outside = version != tx.mainVersion; tx.Outside {
 		tx.mainVersion = version
 		tx.unadmitted = true
-		tx.laneIDs.Purge()
 		tx.checkLeases()
 		tx.findLiftedHolds()
 	}

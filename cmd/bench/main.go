@@ -31,6 +31,7 @@ var scenarios = []scenario{
 	{name: "16k", title: "16 KB pages, 64 in flight", run: (*bench).pages16k},
 	{name: "1k", title: "1 KB pages, 64 in flight", run: (*bench).pages1k},
 	{name: "gateway", title: "16 KB pages through a gateway with no ceilings", run: (*bench).gateway},
+	{name: "hosts", title: "1 KB pages on many hosts against few, through a gateway", run: (*bench).hosts},
 	{name: "links", title: "Following links through a site", run: (*bench).links},
 	{name: "feed", title: "Feeding a running daemon", run: (*bench).feed},
 	{name: "latency", title: "From an insert to the request's arrival", run: (*bench).latency},

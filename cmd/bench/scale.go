@@ -83,6 +83,13 @@ func (b *bench) scale() error {
 	for i, read := range reads {
 		compare(read.name, asSpan, func(v visit) float64 { return float64(v.reads[i]) })
 	}
+	// Hashes are merged into their index 100,000 at a time, which the short runs never reach.
+	longPages := min(10*pages, b.jobs/4)
+	long, err := large.visit(server, longPages)
+	if err != nil {
+		return err
+	}
+	note("Over %s pages the large one kept up %s a second, in %s.", count(longPages), count(long.rate), megabytes(long.daemon.peak))
 	size, err := large.bytesUnder(mainDB)
 	note("The large database is %s, in whatever part the page cache holds. Reads are timed while the daemon fetches.", megabytes(size))
 	return err

@@ -2,6 +2,8 @@ package main
 
 import (
 	"fmt"
+	"hash/crc32"
+	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -30,34 +32,60 @@ func (b *bench) gateway() error {
 		return err
 	}
 	defer gateway.kill()
+	pages := b.sized(20_000)
+	through, err := b.through(gateway, pages, productURL)
+	if err != nil {
+		return err
+	}
+	return b.race(
+		b.crawldContender("crawld, single", through),
+		b.crawldContender("crawld, direct", crawl{workload: b.site.list(set16k, pages, b.nginx.origin), columns: direct}),
+	)
+}
 
-	// The sandbox generates its pages, so ask it what each must hold.
-	pages := make([][]byte, b.sized(20_000))
+// hosts goes through the gateway, so that more hosts do not mean more connections.
+func (b *bench) hosts() error {
+	gateway, err := b.startSandbox(append(slices.Clone(unlimited), "--page-size=1024")...)
+	if err != nil {
+		return err
+	}
+	defer gateway.kill()
+	var contenders []contender
+	for _, hosts := range []int{b.sized(100_000), 10} {
+		through, err := b.through(gateway, b.sized(200_000), func(n int) string {
+			return fmt.Sprintf("https://shop-%d.example/product/%d", crc32.ChecksumIEEE(fmt.Append(nil, n))%uint32(hosts), n)
+		})
+		if err != nil {
+			return err
+		}
+		contenders = append(contenders, b.crawldContender("crawld, "+count(hosts)+" hosts", through))
+	}
+	return b.race(contenders...)
+}
+
+// through describes a crawl on single. The sandbox generates its pages, so it is asked what each must hold.
+func (b *bench) through(gateway *sandbox, size int, urlOf func(int) string) (crawl, error) {
+	pages := make([][]byte, size)
 	var group errgroup.Group
 	group.SetLimit(16)
 	for n := range pages {
 		group.Go(func() (err error) {
 			var wait time.Duration
-			if pages[n], wait, err = gateway.call(b.ctx, productURL(n)); wait > 0 {
-				return fmt.Errorf("a sandbox without ceilings refused %s", productURL(n))
+			if pages[n], wait, err = gateway.call(b.ctx, urlOf(n)); wait > 0 {
+				return fmt.Errorf("a sandbox without ceilings refused %s", urlOf(n))
 			}
 			return err
 		})
 	}
-	if err := group.Wait(); err != nil {
-		return err
-	}
+	err := group.Wait()
 	through := crawl{
 		settings: settings{gateway: gateway.origin, foura: "[foura.single]\nconcurrency = 64"},
 		columns:  single,
 	}
 	for n, page := range pages {
-		through.add(productURL(n), page)
+		through.add(urlOf(n), page)
 	}
-	return b.race(
-		b.crawldContender("crawld, single", through),
-		b.crawldContender("crawld, direct", crawl{workload: b.site.list(set16k, len(pages), b.nginx.origin), columns: direct}),
-	)
+	return through, err
 }
 
 func (b *bench) links() error {
