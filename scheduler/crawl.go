@@ -43,8 +43,10 @@ func (t *ticket) staysInScope() bool { return t.lease.ParentID != 0 && !t.lease.
 
 // inScope is whether a crawl that is at from may go to u.
 func (t *ticket) inScope(from, u weburl.URL) bool {
-	return (u.Site() == from.Site() || upgrades(from, u)) && !t.form.excludes(u)
+	return sameSite(from, u) && !t.form.excludes(u)
 }
+
+func sameSite(from, u weburl.URL) bool { return u.Site() == from.Site() || upgrades(from, u) }
 
 // upgrades is whether u is from's site again on https, whatever its port.
 func upgrades(from, u weburl.URL) bool {
@@ -102,10 +104,10 @@ func (t *ticket) follow(got content, r *fetcher.Result, end *store.Ending) (note
 		}
 		return ""
 	}
-	if !t.inScope(asked, final) {
-		if job.ParentID != 0 {
-			return ""
-		}
+	if t.staysInScope() && !t.inScope(asked, final) {
+		return ""
+	}
+	if !sameSite(asked, final) {
 		return fmt.Sprintf("job %d was redirected out of its site, so its links are not followed: start from %s instead",
 			job.ID, final.Redacted())
 	}

@@ -64,6 +64,28 @@ func TestIncludeExcludeAndAssets(t *testing.T) {
 	})
 }
 
+func TestExcludeDoesNotApplyToTheStart(t *testing.T) {
+	simulate(t, func(w *world) {
+		w.answer = site(map[string]fetcher.Result{"a.test/list": links("/1", "/list/2")})
+		w.exec(`INSERT INTO jobs (url, depth, exclude) VALUES ('a.test/list', 1, 'list')`)
+		w.drain()
+		w.expect(jobURLs, "a.test/1 a.test/list")
+	})
+}
+
+func TestNofollowHeaderHoldsOnARefetch(t *testing.T) {
+	simulate(t, func(w *world) {
+		w.answer = func(*visit) fetcher.Result {
+			page := links("/hidden")
+			page.Header = http.Header{"Content-Type": {"text/html"}, "Etag": {`"a"`}, "X-Robots-Tag": {"nofollow"}}
+			return page
+		}
+		w.add(1, "url, depth", `'a.test/', 1`)
+		w.drain()
+		w.expect(`SELECT count(*), count(etag) FROM bodies`, "1|0")
+	})
+}
+
 func TestMaxPagesEndsAnEndlessCalendar(t *testing.T) {
 	simulate(t, func(w *world) {
 		w.answer = func(v *visit) fetcher.Result {

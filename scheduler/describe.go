@@ -81,7 +81,10 @@ func (s *Scheduler) describe(t *ticket, r *fetcher.Result, report *store.Report)
 	} else {
 		end.Body = store.NewBody(got.body, got.text, got.isText, keep)
 	}
-	end.Body.ETag, end.Body.LastModified = r.Header.Get("Etag"), r.Header.Get("Last-Modified")
+	// A 304 need not repeat nofollow, so such a page is always asked for whole.
+	if !page.NoFollow(r.Header) {
+		end.Body.ETag, end.Body.LastModified = r.Header.Get("Etag"), r.Header.Get("Last-Modified")
+	}
 	yield.bytes = end.Body.Size() + len(end.Headers) + len(end.Extracted)
 	if end.Found != nil {
 		for _, link := range end.Found.Links {

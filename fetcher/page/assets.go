@@ -54,12 +54,23 @@ func (r *references) addAssetsOfTag(s *scanner) {
 	case atom.Img, atom.Source:
 		r.addSrcset(s.attr("srcset"))
 	case atom.Link:
-		if !linksToPage(s) && !s.hasRel("nofollow", "preconnect", "dns-prefetch", "pingback") {
+		if linksToFile(s) && !s.hasRel("nofollow") {
 			r.add(s.attr("href"))
 		}
 	}
 	r.add(s.attr("background"))
 	r.addCSS(s.attr("style"))
+}
+
+// linksToFile is false for a <link> that may name a page, such as canonical or index.
+// A crawl takes each URL once, so a page taken as an asset would lose its links.
+func linksToFile(s *scanner) bool {
+	if s.hasRel("stylesheet", "icon", "apple-touch-icon", "apple-touch-icon-precomposed", "apple-touch-startup-image",
+		"mask-icon", "image_src", "manifest", "preload", "modulepreload") {
+		return true
+	}
+	declared, as := s.attr("type"), s.attr("as")
+	return declared != "" && !IsHTML(nil, declared) && !linksToPage(s) || as != "" && !strings.EqualFold(as, "document")
 }
 
 // addSrcset reads "a.png 1x, b.png 2x". A URL runs to white space and may hold commas.

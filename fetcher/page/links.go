@@ -18,7 +18,7 @@ const robotName = "crawld"
 // and in order. It leaves out nofollow links, and all of them if the page or its
 // response header says nofollow. text is a result of Text.
 func Links(text []byte, pageURL string, header http.Header) []weburl.URL {
-	if slices.ContainsFunc(header.Values("X-Robots-Tag"), forbidsFollowing) {
+	if NoFollow(header) {
 		return nil
 	}
 	found := newReferences()
@@ -43,6 +43,11 @@ func Links(text []byte, pageURL string, header http.Header) []weburl.URL {
 		}
 	}
 	return found.resolve(text, header.Get("Content-Type"), pageURL)
+}
+
+// NoFollow is whether a response header forbids following the page's links.
+func NoFollow(header http.Header) bool {
+	return slices.ContainsFunc(header.Values("X-Robots-Tag"), forbidsFollowing)
 }
 
 // linksToPage tells a <link> to another page from one to a stylesheet, icon or feed.

@@ -85,6 +85,8 @@ func TestLinksAreBounded(t *testing.T) {
 func TestAssets(t *testing.T) {
 	for _, c := range []struct{ contentType, text, want string }{
 		{"text/html", `<a href=/page><link rel=next href=/page><link rel=preconnect href=//cdn><link rel=stylesheet href=/a><link rel=icon href=/b><script src=/c></script>`, "/a /b /c"},
+		{"text/html", `<link rel=canonical href=/page><link rel=index href=/page><link rel=prefetch href=/page><link rel=search type=text/html href=/page>` +
+			`<link rel="Shortcut Icon" href=/a><link rel=prefetch as=script href=/b><link rel=alternate type=application/rss+xml href=/c>`, "/a /b /c"},
 		{"text/html", `<img src=/a srcset="/a 1x,/b,c 2x, /d, /e"><img src="data:image/png,x"><source srcset=/f>`, "/a /b,c /d /e /f"},
 		{"text/html", `<base href=/b/><video src=a poster=b></video><object data=c></object><body background=d>`, "/b/a /b/b /b/c /b/d"},
 		{"text/html", `<style>@import "/a"; p{background:url(/b)}</style>url(/no)<p style="background:URL( &quot;/c&quot; )">`, "/a /b /c"},
