@@ -196,10 +196,15 @@ func (r *Request) maxRedirects() int { return r.options.number("followRedirects"
 
 // Features names, in order, what the request would send on r.Endpoint that a
 // plan could refuse. It holds no secret.
-func (r *Request) Features() []string {
+func (r *Request) Features() []string { return r.optionNames(true) }
+
+// Asks is like Features, but adds the options that no plan is expected to refuse.
+func (r *Request) Asks() []string { return r.optionNames(false) }
+
+func (r *Request) optionNames(onlyGated bool) []string {
 	var names []string
 	for _, given := range r.options.list {
-		if !given.has(gated) || !given.appliesTo(r.Endpoint) {
+		if onlyGated && !given.has(gated) || !given.appliesTo(r.Endpoint) {
 			continue
 		}
 		if given.name == "exitClass" {

@@ -99,6 +99,7 @@ func (f forms) read(job *store.Job) (*form, error) {
 
 func parseForm(key formKey) (*form, error) {
 	var ladder []fetcher.Endpoint
+	next := 1
 	for i, name := range strings.Split(key.endpoint+","+key.fallback, ",") {
 		if i > 0 && strings.TrimSpace(name) == "" {
 			continue
@@ -109,6 +110,8 @@ func parseForm(key formKey) (*form, error) {
 		}
 		if !slices.Contains(ladder, endpoint) {
 			ladder = append(ladder, endpoint)
+		} else if endpoint == ladder[0] {
+			next = len(ladder) // a job that starts partway up its fallbacks does not go back down
 		}
 	}
 	spec := fetcher.Spec{Endpoint: ladder[0], Fallback: ladder[1:], Method: key.method, Headers: key.headers, Options: key.options}
@@ -120,7 +123,7 @@ func parseForm(key formKey) (*form, error) {
 		return nil, err
 	}
 	f := &form{request: *request, ladder: ladder[:1:1]}
-	for _, endpoint := range ladder[1:] {
+	for _, endpoint := range ladder[next:] {
 		if request.Supports(endpoint) {
 			f.ladder = append(f.ladder, endpoint)
 		}

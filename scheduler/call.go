@@ -87,7 +87,8 @@ func (s *Scheduler) vacate(c *call, r *fetcher.Result, robotsFile bool, now time
 	// Retries are the oldest jobs and so run together. Were their silence to start a
 	// pause, a few broken URLs would be the only probes and keep a sound host paused.
 	silentAgain := r.Unreachable && r.Status == 0 && c.lease.Progress.Tries > 0 && g.failures == 0 && !robotsFile
-	if !silentAgain && g.observe(r, robotsFile, c.hopAt, now) {
+	forgiven := c.pool.endpoint != fetcher.Direct && !robotsFile && g.forgives(r)
+	if !silentAgain && !forgiven && g.observe(r, robotsFile, c.hopAt, now) {
 		s.rest(c.lane, g.pausedUntil, now)
 		if g.failures == 1 || g.pausedUntil.Sub(now) >= time.Minute {
 			s.event(store.Event{At: now, Endpoint: string(c.endpoint), Kind: eventHostPaused,

@@ -146,14 +146,14 @@ func (d *demand) Hold(job *store.Job) string {
 	if !d.anyHolds {
 		return ""
 	}
-	var features string
+	var asks string
 	if form, err := d.s.forms.read(job); err == nil {
 		request := form.requestOn(d.pool.endpoint)
-		features = strings.Join(request.Features(), ",")
+		asks = strings.Join(request.Asks(), ",")
 	}
 	d.s.mu.Lock()
 	defer d.s.mu.Unlock()
-	return d.s.holds.on(job, d.pool.endpoint, features)
+	return d.s.holds.on(job, d.pool.endpoint, asks)
 }
 
 func (d *demand) Cautious(job *store.Job) bool {

@@ -157,6 +157,16 @@ func (g *gate) offerLanes() {
 	}
 }
 
+// forgives counts a 503 that names no wait as a silence, and reports whether the
+// host goes on regardless. Through FourA a stray one would idle a whole plan.
+func (g *gate) forgives(r *fetcher.Result) bool {
+	if r.Status != http.StatusServiceUnavailable || r.HostWait > 0 || g.failures > 0 {
+		return false
+	}
+	g.silences++
+	return g.silences < deadAfter
+}
+
 // observe takes in how the host answered a call that began at start, and reports
 // whether that paused it. Calls that were already running at the last pause
 // belong to it, so many failures at once are one step.

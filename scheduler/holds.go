@@ -69,7 +69,7 @@ func (h *holds) replace(stored map[string]string, unsaved []holdEdit) {
 }
 
 // on returns the key of a hold that the job must wait for, or "".
-func (h *holds) on(job *store.Job, endpoint fetcher.Endpoint, features string) string {
+func (h *holds) on(job *store.Job, endpoint fetcher.Endpoint, asks string) string {
 	if len(h.reasons) == 0 {
 		return ""
 	}
@@ -83,7 +83,7 @@ func (h *holds) on(job *store.Job, endpoint fetcher.Endpoint, features string) s
 	}
 	for _, key := range h.features {
 		refused, sameEndpoint := strings.CutPrefix(key, featureHold+string(endpoint)+":")
-		asked := splitFeatures(features)
+		asked := splitFeatures(asks)
 		if sameEndpoint && !slices.ContainsFunc(splitFeatures(refused), func(f string) bool { return !slices.Contains(asked, f) }) {
 			return key
 		}
@@ -95,7 +95,7 @@ func splitFeatures(features string) []string {
 	return strings.FieldsFunc(features, func(r rune) bool { return r == ',' })
 }
 
-func (s *Scheduler) holdOn(t *ticket) string { return s.holds.on(t.lease.Job, t.endpoint, t.features) }
+func (s *Scheduler) holdOn(t *ticket) string { return s.holds.on(t.lease.Job, t.endpoint, t.asks) }
 
 func (s *Scheduler) editHold(edit holdEdit) {
 	s.holds.apply(edit)
@@ -123,7 +123,7 @@ func (s *Scheduler) holdAfter(c *call, r *fetcher.Result, now time.Time) (key st
 	case !gated(r):
 		return "", false
 	}
-	refused := refusedFeatures(c.features, r.Refusal)
+	refused := refusedFeatures(c.ticket, r.Refusal)
 	what := "the endpoint " + string(c.endpoint)
 	if refused != "" {
 		what = refused + " on " + string(c.endpoint)
@@ -138,17 +138,22 @@ func gated(r *fetcher.Result) bool {
 	return r.Refusal != nil && (r.Refusal.Reason == fetcher.PlanFeature || r.Refusal.Reason == fetcher.PlanPremium)
 }
 
-// refusedFeatures narrows a request's features to those that the refusal points
-// at. Where it points at none, they all count.
-func refusedFeatures(features string, refusal *fetcher.Refusal) string {
-	named := slices.DeleteFunc(splitFeatures(features), func(feature string) bool {
+// refusedFeatures narrows a request's options to those that the refusal points at.
+// Where it points at none, the likely ones count, or else all unless it names the endpoint.
+func refusedFeatures(t *ticket, refusal *fetcher.Refusal) string {
+	words := strings.FieldsFunc(refusal.Detail, func(r rune) bool { return !unicode.IsLetter(r) && r != '_' })
+	named := slices.DeleteFunc(splitFeatures(t.asks), func(feature string) bool {
 		if refusal.Reason == fetcher.PlanPremium {
 			return !strings.HasSuffix(feature, "premium")
 		}
 		name, _, _ := strings.Cut(feature, "=")
-		return !slices.Contains(strings.FieldsFunc(refusal.Detail, func(r rune) bool { return !unicode.IsLetter(r) }), name)
+		return !slices.Contains(words, name)
 	})
-	return cmp.Or(strings.Join(named, ","), features)
+	refused := cmp.Or(strings.Join(named, ","), t.features)
+	if slices.ContainsFunc(words, func(word string) bool { return strings.EqualFold(word, string(t.endpoint)) }) {
+		return refused
+	}
+	return cmp.Or(refused, t.asks)
 }
 
 // countBarren pauses a batch that keeps paying for nothing.
@@ -166,7 +171,7 @@ func (s *Scheduler) countBarren(c *call, report *store.Report, yield harvest, no
 		}
 		delete(s.holds.barren, batch)
 		s.placeHold(batchHold+batch, fmt.Sprintf("the last %d jobs of batch %q cost credits and gave nothing: "+
-			"look at their results, then run crawld resume --batch", barrenLimit, batch), c.endpoint, now)
+			"look at their results, then run crawld resume --batch NAME", barrenLimit, batch), c.endpoint, now)
 	}
 }
 

@@ -140,6 +140,28 @@ func TestRefusedFeatureFailsOneJobAndHoldsItsLikes(t *testing.T) {
 	}
 }
 
+func TestRefusalOfAnOrdinaryOptionLeavesItsEndpointOpen(t *testing.T) {
+	for detail, want := range map[string]string{
+		"no maxTries on this plan": "maxTries|5",
+		"not on this plan":         "maxTries,timeout_ms|5",
+		"no Proxy on this plan":    "|0",
+	} {
+		t.Run(detail, func(t *testing.T) {
+			simulate(t, func(w *world) {
+				w.answer = func(v *visit) fetcher.Result {
+					return when(v.has("special"), refusal(fetcher.PlanFeature, fetcher.Refusal{Detail: detail}))
+				}
+				w.add(3, "url, endpoint, options", `'a.test/special' || i, 'proxy', '{"maxTries":9,"timeout_ms":9000}'`)
+				w.drain()
+				w.add(5, "url, endpoint", `'a.test/' || i, 'proxy'`)
+				w.drain()
+				w.expect(`SELECT replace(key, 'feature:proxy:', ''), (SELECT done FROM batches) FROM holds`, want)
+				w.expect(`SELECT count(*) FROM waiting WHERE url LIKE '%special%'`, "2")
+			})
+		})
+	}
+}
+
 func TestOwnCapCountsCallsInFlight(t *testing.T) {
 	simulate(t, func(w *world) {
 		w.slots(fetcher.Single, 50)
@@ -193,6 +215,17 @@ func TestTargetsRetryAfterPausesOnlyItsHost(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestThroughFourAOnlyRepeated503sPauseAHost(t *testing.T) {
+	simulate(t, func(w *world) {
+		w.slots(fetcher.Single, 1)
+		w.answer = func(v *visit) fetcher.Result { return when(v.has("bad"), status(503)) }
+		w.add(20, "url, endpoint, max_attempts", `iif(i % 5, 'sound.test/', 'sound.test/bad') || i, 'single', 1`)
+		w.add(5, "url, endpoint, max_attempts", `'down.test/bad' || i, 'single', 1`)
+		w.drain()
+		w.expect(`SELECT DISTINCT reason FROM events WHERE kind = '`+eventHostPaused+`'`, "down.test: the host answered 503")
+	})
 }
 
 func TestMissingOrRejectedKeyFailsNoJob(t *testing.T) {

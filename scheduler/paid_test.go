@@ -30,6 +30,15 @@ func TestFallbackMovesTheSameJobOn(t *testing.T) {
 	})
 }
 
+func TestJobMovedUpItsFallbacksDoesNotGoBackDown(t *testing.T) {
+	simulate(t, func(w *world) {
+		w.answer = func(*visit) fetcher.Result { return status(403) }
+		w.add(1, "url, endpoint, fallback, options", `'a.test/', 'browser', 'proxy,browser,auto', '{"exitCountries":["DE"]}'`)
+		w.drain()
+		w.expect(`SELECT endpoint FROM attempts ORDER BY id`, "browser auto")
+	})
+}
+
 func TestHostsThatNeedABrowserStartThere(t *testing.T) {
 	simulate(t, func(w *world) {
 		w.slots(fetcher.Single, 50)

@@ -105,7 +105,7 @@ func (s *Scheduler) settleSession(c *call, r *fetcher.Result, report *store.Repo
 func (s *Scheduler) holdSession(c *call, why string, now time.Time) string {
 	name := c.session.name
 	c.session.failures = 0
-	s.placeHold(sessionHold+name, fmt.Sprintf("session %q is stale: %s; crawld resume --session starts it afresh", name, why),
+	s.placeHold(sessionHold+name, fmt.Sprintf("session %q is stale: %s; crawld resume --session NAME starts it afresh", name, why),
 		c.endpoint, now)
 	return sessionHold + name
 }

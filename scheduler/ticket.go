@@ -32,9 +32,10 @@ type ticket struct {
 	request  fetcher.Request
 	// problem is why the job cannot run although it was once admitted.
 	problem error
-	// features names what a plan could refuse in the request, joined by commas.
-	features string
-	session  *session
+	// asks names the request's options, and features those that a plan is likely to
+	// refuse, joined by commas.
+	asks, features string
+	session        *session
 	// obeysRobots is whether robots.txt governs the job; rules is that file once it
 	// is known, and allowed whether it has been found to let the job run.
 	obeysRobots, allowed bool
@@ -66,7 +67,7 @@ func (s *Scheduler) newTicket(tx *store.Tx, lease *store.Lease, endpoint fetcher
 	}
 	t.request = t.form.requestOn(endpoint)
 	t.request.URL, t.request.Binary = lease.URL, lease.Progress.Binary
-	t.features = strings.Join(t.request.Features(), ",")
+	t.asks, t.features = strings.Join(t.request.Asks(), ","), strings.Join(t.request.Features(), ",")
 	if lease.Sitemap {
 		prepareSitemap(&t.request)
 	}
