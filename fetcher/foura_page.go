@@ -99,7 +99,11 @@ func (c *call) judgeFailure(got *answer) {
 		broken := aboutTransfer.MatchString(words) && !aboutRule.MatchString(words)
 		cause = statusText(result.Status) + ": " + cause
 		if !broken && (got.unsolved || c.request.hasChecks()) {
-			c.reject(cause)
+			if c.challenge(got) != "" {
+				c.reject(cause)
+			} else {
+				c.failCheck(cause)
+			}
 			return
 		}
 		c.failAnswer(cause)

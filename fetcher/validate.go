@@ -74,6 +74,16 @@ func (v *validation) violation(status int, hops []http.Header, page []byte) stri
 	return ""
 }
 
+// forbids reports whether an answer matches one of the fail rules.
+func (v *validation) forbids(status int, header http.Header, page []byte) bool {
+	if v == nil {
+		return false
+	}
+	fails := *v
+	fails.Status.Accept, fails.Headers.Accept, fails.Data.Accept = nil, nil, nil
+	return fails.violation(status, []http.Header{header}, page) != ""
+}
+
 func anyHeaderMatches(rules map[string]string, hops []http.Header) bool {
 	for wantName, wantValue := range rules {
 		for _, header := range hops {

@@ -15,7 +15,7 @@ func (c *call) judgePage(acceptable bool, challenge, violation string) {
 	case challenge != "":
 		c.reject(fmt.Sprintf("%s with an unsolved challenge page (%s)", statusText(c.result.Status), challenge))
 	case violation != "":
-		c.reject(fmt.Sprintf("%s, and validate failed: %s", statusText(c.result.Status), violation))
+		c.failCheck(fmt.Sprintf("%s, and validate failed: %s", statusText(c.result.Status), violation))
 	case acceptable:
 		c.result.Outcome = Success
 	default:
@@ -43,6 +43,15 @@ func (c *call) failStatus() { c.failAnswer(statusText(c.result.Status)) }
 func (c *call) reject(cause string) {
 	c.failAnswer(cause)
 	c.result.Rejected = c.result.Status != http.StatusNotFound && c.result.Status != http.StatusGone
+}
+
+// failCheck fails a page that the job's own rules turned down. The error page of a busy
+// or broken host lacks what they accept too, and is no reason to pay for another endpoint.
+func (c *call) failCheck(cause string) {
+	c.reject(cause)
+	if result := &c.result; result.Transient {
+		result.Rejected = c.request.options.validate.forbids(result.Status, result.Header, result.Body)
+	}
 }
 
 func statusText(status int) string {
