@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode/utf8"
+
+	"crawld/fetcher/weburl"
 )
 
 var binaryExtensions = strings.Fields(`
@@ -26,7 +28,21 @@ func (c *call) wantsBuffer() bool {
 	if given := r.options.get("returnBuffer"); given != nil || r.Binary {
 		return r.Binary || string(given) == "true"
 	}
-	return slices.Contains(binaryExtensions, strings.ToLower(path.Ext(c.target.Path)))
+	return hasBinaryExtension(c.target.Path)
+}
+
+// Intact reports whether e can be expected to return the body undamaged. Browser
+// and auto return only text.
+func (r *Request) Intact(e Endpoint) bool {
+	if e != Browser && e != Auto {
+		return true
+	}
+	target, err := weburl.Wire(r.URL)
+	return err != nil || !r.Binary && !hasBinaryExtension(target.Path)
+}
+
+func hasBinaryExtension(urlPath string) bool {
+	return slices.Contains(binaryExtensions, strings.ToLower(path.Ext(urlPath)))
 }
 
 var (

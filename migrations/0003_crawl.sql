@@ -54,6 +54,8 @@ CREATE INDEX jobs_expiring ON jobs (expires_at)
     WHERE expires_at IS NOT NULL AND state = 'queued' AND host IS NOT NULL;
 CREATE INDEX jobs_scheduled ON jobs (schedule_id)
     WHERE schedule_id IS NOT NULL AND state IN ('queued', 'leased');
+CREATE INDEX jobs_crawling ON jobs (crawl_id, depth)
+    WHERE crawl_id IS NOT NULL AND depth > 0 AND state IN ('queued', 'leased');
 CREATE INDEX jobs_batch ON jobs (batch) WHERE batch IS NOT NULL;
 CREATE UNIQUE INDEX jobs_dedupe_key ON jobs (dedupe_key) WHERE dedupe_key <> '';
 
@@ -150,7 +152,7 @@ CREATE TABLE schedules (
 
 CREATE TABLE holds (
     -- Why some queued jobs are not being sent. Delete a row to let its jobs go.
-    key    TEXT PRIMARY KEY, -- batch:NAME, session:NAME, feature:ENDPOINT:OPTIONS or endpoint:unset
+    key    TEXT PRIMARY KEY, -- batch:NAME, session:NAME, feature:ENDPOINT:OPTIONS, crawl:ID:DEPTH or endpoint:unset
     reason TEXT NOT NULL DEFAULT 'paused by you',
     since  TEXT NOT NULL DEFAULT (strftime('%Y-%m-%d %H:%M:%f', 'now'))
 ) WITHOUT ROWID;
@@ -234,7 +236,7 @@ CREATE INDEX lanes_ready ON lanes (endpoint, priority DESC, first_job)
 CREATE INDEX lanes_resting ON lanes (ready_at) WHERE ready_at IS NOT NULL;
 
 CREATE TABLE lookups (
-    -- Hashes of requests (value: the latest bodies.id) and of links that a crawl has seen.
+    -- Hashes of requests (value: the latest bodies.id) and of links that a crawl has seen (their jobs.id).
     key   INTEGER PRIMARY KEY,
     value INTEGER NOT NULL
 );

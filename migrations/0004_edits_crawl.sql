@@ -60,8 +60,9 @@ WHEN NEW.state = 'queued' AND NOT EXISTS (SELECT 1 FROM daemon_writing)
 BEGIN
     UPDATE jobs SET pool = NULL, host = NULL, lane = NULL, wake_at = NULL, hold = NULL, leased_at = NULL,
         progress = ifnull(
-            (SELECT json_object('calls', attempts, 'credits', credits_billed) FROM endings WHERE job_id = NEW.id),
-            iif(json_valid(progress), json_object('calls', progress ->> 'calls', 'credits', progress ->> 'credits'), NULL))
+            (SELECT json_object('calls', attempts, 'credits', credits_billed, 'body', body_id) FROM endings WHERE job_id = NEW.id),
+            iif(json_valid(progress), json_object(
+                'calls', progress ->> 'calls', 'credits', progress ->> 'credits', 'body', progress ->> 'body'), NULL))
     WHERE id = NEW.id;
     -- A successful body stays until the next fetch has been compared with it.
     DELETE FROM bodies WHERE request_check IS NULL AND id = (SELECT body_id FROM endings WHERE job_id = NEW.id);
@@ -74,6 +75,8 @@ CREATE TRIGGER jobs_cancelled AFTER UPDATE OF state ON jobs
 WHEN NEW.state = 'cancelled' AND OLD.state <> 'cancelled' AND NOT EXISTS (SELECT 1 FROM daemon_writing)
 BEGIN
     UPDATE jobs SET wake_at = NULL, hold = NULL, leased_at = NULL WHERE id = NEW.id;
+    DELETE FROM bodies WHERE id = iif(json_valid(NEW.progress), NEW.progress ->> 'body', NULL)
+        AND NOT EXISTS (SELECT 1 FROM endings WHERE body_id = bodies.id);
     INSERT INTO endings (job_id, ended_at, error, attempts, credits_billed)
     VALUES (NEW.id, strftime('%Y-%m-%d %H:%M:%f', 'now'), 'cancelled',
         ifnull(iif(json_valid(NEW.progress), NEW.progress ->> 'calls', 0), 0),
@@ -111,7 +114,8 @@ BEGIN
     INSERT INTO job_counts (batch, endpoint, state, jobs)
     VALUES (ifnull(OLD.batch, ''), ifnull(OLD.pool, ''), iif(OLD.state = 'leased', 'queued', OLD.state), -1)
     ON CONFLICT DO UPDATE SET jobs = jobs + excluded.jobs;
-    DELETE FROM bodies WHERE id = (SELECT body_id FROM endings WHERE job_id = OLD.id)
+    DELETE FROM bodies WHERE id = ifnull((SELECT body_id FROM endings WHERE job_id = OLD.id),
+            iif(json_valid(OLD.progress), OLD.progress ->> 'body', NULL))
         AND NOT EXISTS (SELECT 1 FROM endings WHERE body_id = bodies.id AND job_id <> OLD.id);
     DELETE FROM endings WHERE job_id = OLD.id;
 END;

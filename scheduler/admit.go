@@ -48,6 +48,9 @@ func (s *Scheduler) admit(job *store.Job) (*store.Hold, error) {
 	if !slices.Contains(form.ladder, fetcher.Endpoint(job.Pool)) {
 		job.Pool = job.Endpoint
 	}
+	if job.Sitemap && job.Pool == string(fetcher.Browser) {
+		job.Pool = string(fetcher.Single) // a browser would wrap the file in a page of its own
+	}
 	if job.Pool != string(fetcher.Direct) && !cfg.HasKey {
 		s.warnOnce("FourA jobs are waiting for an API key: set FOURA_API_KEY or the systemd credential foura_api_key")
 	}

@@ -80,7 +80,7 @@ func (t *ticket) follow(got content, r *fetcher.Result, end *store.Ending) (note
 		if u.Site() != asked.Site() || strings.HasPrefix(asked.Text, "https:") && strings.HasPrefix(u.Text, "http:") {
 			kind |= linkForeign
 		}
-		found.Links = append(found.Links, store.Link{URL: u.Text, Kind: kind})
+		found.Links = append(found.Links, store.Link{URL: u.Text, Page: !job.Sitemap && kind&linkAsset == 0, Kind: kind})
 	}
 	end.Found = found
 

@@ -5,7 +5,9 @@ import (
 	"compress/gzip"
 	"fmt"
 	"net/http"
+	"strings"
 	"testing"
+	"time"
 
 	"crawld/fetcher"
 )
@@ -99,6 +101,69 @@ func TestMaxPagesEndsAnEndlessCalendar(t *testing.T) {
 		w.expectStates("done|12")
 		w.expect(`SELECT count(DISTINCT url) FROM jobs`, "12")
 		w.expect(`SELECT pages, cut_at IS NOT NULL, (SELECT count(*) FROM events WHERE reason LIKE '%max_pages (12)%') FROM crawls`, "12|1|1")
+	})
+}
+
+func TestDepthCountsTheShortestPath(t *testing.T) {
+	for name, edit := range map[string]string{"slow": "", "cancelled": `UPDATE jobs SET state = 'cancelled' WHERE url LIKE '%/slow'`} {
+		t.Run(name, func(t *testing.T) {
+			simulate(t, func(w *world) {
+				site := map[string][]string{"": {"/slow", "/b"}, "slow": {"/x"}, "b": {"/c"}, "c": {"/x"}, "x": {"/y"}, "y": {"/z"}}
+				w.answer = func(v *visit) fetcher.Result {
+					if v.has("slow") {
+						v.takes = 20 * time.Second
+					}
+					return links(site[strings.TrimPrefix(v.URL, "https://a.test/")]...)
+				}
+				w.add(1, "url, depth", `'a.test/', 3`)
+				w.start()
+				w.pass(10 * time.Second)
+				want := "/ /b /c /slow /x /y"
+				if edit != "" {
+					w.exec(edit)
+					want = "/ /b /c /x"
+				}
+				w.pass(time.Minute)
+				w.expect(`SELECT substr(url, 15) FROM jobs WHERE state = 'done' ORDER BY 1`, want)
+				w.expect(`SELECT count(*) FROM holds`, "0")
+			})
+		})
+	}
+}
+
+func TestNoBodyOutlivesItsRequeuedJob(t *testing.T) {
+	simulate(t, func(w *world) {
+		w.answer = func(v *visit) fetcher.Result {
+			if v.nth > 1 {
+				return status(404)
+			}
+			return ok(v.URL)
+		}
+		w.add(3, "url, keep", `'a.test/' || i, 'all'`)
+		w.drain()
+		w.exec(`UPDATE jobs SET state = 'queued', run_at = iif(id = 1, NULL, '2999-01-01')`)
+		w.exec(`UPDATE jobs SET state = 'cancelled' WHERE id = 2; DELETE FROM jobs WHERE id = 3`)
+		w.pass(time.Minute)
+		w.expect(`SELECT CAST(data AS TEXT) FROM bodies`, "sorry")
+	})
+}
+
+func TestFilesThatABrowserCannotBringAreNotSentToIt(t *testing.T) {
+	simulate(t, func(w *world) {
+		w.answer = func(v *visit) fetcher.Result {
+			switch {
+			case v.has(".pdf"):
+				return status(403)
+			case v.has("map.txt"):
+				return ok("https://a.test/page")
+			}
+			return ok("page")
+		}
+		w.cfg.Robots = false
+		w.add(1, "url, endpoint, sitemap", `'a.test/map.txt', 'browser', 1`)
+		w.add(1, "url, endpoint, fallback", `'b.test/a.pdf', 'single', 'browser,proxy'`)
+		w.drain()
+		w.expect(`SELECT job_id, endpoint FROM attempts ORDER BY job_id, id`, "1|single 2|single 2|proxy 3|browser")
 	})
 }
 

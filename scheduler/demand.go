@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"slices"
 	"strings"
 	"time"
 
@@ -43,6 +44,23 @@ func (s *Scheduler) mayLease(p *pool, status limit.Status, now time.Time) bool {
 	return (status.State == limit.Running || over) && !p.pausedByUser && !s.lowDisk && !s.stopping
 }
 
+// waitsForTime is whether a ceiling, not its slots, sets the pool's pace.
+func (p *pool) waitsForTime() bool {
+	return p.load.bound == limit.BoundMinute || p.load.bound == limit.BoundDay
+}
+
+// trim gives back what a pool leased for a pace that it no longer keeps: after a
+// crash each lease counts as a call that may have been billed.
+func (s *Scheduler) trim(p *pool, now time.Time) {
+	if !p.waitsForTime() || len(p.ready) == 0 || p.buffered <= 4+2*p.taken.ahead(now, false) {
+		return
+	}
+	next := p.ready[0].tickets[0]
+	for _, l := range slices.Clone(p.ready) {
+		s.withdraw(l, func(t *ticket) bool { return t != next })
+	}
+}
+
 // demand is what one pool can use at one moment. Tickets of a lower priority do
 // not count against a job, so urgent work never waits behind a full buffer. Nor do
 // those of the same priority whose host has a call running, since the job's host
@@ -77,6 +95,9 @@ func (s *Scheduler) demandOf(p *pool, now time.Time) *demand {
 		return nil
 	}
 	slots := max(status.Concurrency, status.InFlight, 2)
+	if p.waitsForTime() {
+		slots = 2
+	}
 	d := &demand{
 		s: s, pool: p, now: now,
 		target:    min(max(slots, p.taken.ahead(now, len(p.ready) == 0 && status.InFlight < slots)), maxWanted),

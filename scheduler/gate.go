@@ -232,6 +232,9 @@ func (s *Scheduler) rest(l *lane, until, now time.Time) {
 // sweep gives back leases that have waited too long, and forgets the gates that
 // no longer hold anything back.
 func (s *Scheduler) sweep(now time.Time) {
+	for _, p := range s.pools {
+		s.trim(p, now)
+	}
 	s.giveUpOnFirsts(now)
 	for key, g := range s.gates {
 		linger := leadTime

@@ -292,3 +292,17 @@ func TestAJobThatBreaksFourAEndsWhileOthersRun(t *testing.T) {
 		w.expectCalls("poison", 5)
 	})
 }
+
+func TestAPoolBoundByTheMinuteHoldsFewLeases(t *testing.T) {
+	simulate(t, func(w *world) {
+		w.cfg.Limits.Plans[fetcher.Single] = limit.Plan{Concurrency: 50, PerMinute: 200}
+		w.add(500, "url, endpoint", `'a' || (i % 40) || '.test/' || i, 'single'`)
+		w.start()
+		w.pass(10 * time.Second)
+		w.exec(`SELECT 1`) // its nudge stands in for the poll
+		w.pass(time.Second)
+		w.expect(`SELECT count(*) <= 4, (SELECT bound_by FROM pools WHERE endpoint = 'single') FROM jobs WHERE state = 'leased'`, "1|minute")
+		w.pass(3 * time.Minute)
+		w.expectStates("done|500")
+	})
+}

@@ -93,8 +93,13 @@ func (f *form) requestOn(endpoint fetcher.Endpoint) fetcher.Request {
 
 // nextRung returns the endpoint that the job falls back to, or "".
 func (t *ticket) nextRung() fetcher.Endpoint {
-	if i := slices.Index(t.form.ladder, t.endpoint); i >= 0 && i+1 < len(t.form.ladder) {
-		return t.form.ladder[i+1]
+	if i := slices.Index(t.form.ladder, t.endpoint); i >= 0 {
+		for _, next := range t.form.ladder[i+1:] {
+			// A call that cannot bring the file back is not worth paying for.
+			if t.request.Intact(next) && (next != fetcher.Browser || !t.lease.Sitemap) {
+				return next
+			}
+		}
 	}
 	return ""
 }

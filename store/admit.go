@@ -11,7 +11,7 @@ const problemOutcome = "client_error"
 var insertJobs = &bulkStatement{len(InputColumns) + 10, `INSERT INTO jobs (` + inputColumns + `,
 	id, created_at, pool, host, lane, wake_at, hold, parent_id, crawl_id, schedule_id) VALUES ... ON CONFLICT DO NOTHING`}
 
-// Insert admits and queues new jobs, and gives each its ID. One whose dedupe key
+// Insert admits and queues new jobs, and gives each an ID if it has none. One whose dedupe key
 // is taken, or that a user's own unique index refuses, is skipped and counted.
 // One that admission refuses is stored as it came, and fails at the next Advance.
 func (tx *Tx) Insert(jobs []*Job) {
@@ -34,7 +34,9 @@ func (tx *Tx) Insert(jobs []*Job) {
 			}
 			keys[key] = true
 		}
-		job.ID = tx.nextID("jobs")
+		if job.ID == 0 {
+			job.ID = tx.nextID("jobs")
+		}
 		if tx.settle(job) != nil {
 			tx.unadmitted, tx.More = true, true
 		}

@@ -3,6 +3,7 @@ package store
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/zeebo/xxh3"
 )
@@ -23,13 +24,18 @@ type Found struct {
 // Link is a URL in canonical form.
 type Link struct {
 	URL string
+	// Page is whether the link is a step along a path, so that depth counts it.
+	Page bool
 	// Kind is the caller's own, for Found.Child.
 	Kind uint8
 }
 
 type crawl struct {
+	id              int64
 	pages, maxPages int
 	cut, changed    bool
+	deepestOpen     int
+	holds           map[string]bool
 }
 
 func crawlID(job *Job) int64 { return cmp.Or(job.CrawlID, job.ID) }
@@ -39,55 +45,28 @@ func linkKey(job *Job, url string) int64 {
 }
 
 func (tx *Tx) followLinks(ends []ended) {
+	pages := slices.DeleteFunc(slices.Clone(ends), func(end ended) bool { return end.Found == nil })
+	// Of pages that end together, those nearer the start claim their links first.
+	slices.SortStableFunc(pages, func(a, b ended) int { return cmp.Compare(b.job.Depth, a.job.Depth) })
 	var unsure []int64
-	for _, end := range ends {
-		if end.Found == nil {
-			continue
-		}
-		for _, link := range end.Found.Links {
-			key := linkKey(end.job, link.URL)
+	for _, page := range pages {
+		for _, link := range page.Found.Links {
+			key := linkKey(page.job, link.URL)
 			if _, seen := tx.lookups.inMemory(key); !seen {
 				unsure = append(unsure, key)
 			}
 		}
 	}
 	seenBefore := tx.lookUp(unsure)
-	isNew := func(key int64) bool {
-		_, recent := tx.lookups.inMemory(key)
-		return !recent && seenBefore[key] == 0
-	}
 
 	crawls := map[int64]*crawl{}
 	var children []*Job
-	for _, end := range ends {
-		if end.Found == nil {
-			continue
-		}
-		job, id := end.job, crawlID(end.job)
+	for _, page := range pages {
+		id := crawlID(page.job)
 		if crawls[id] == nil {
-			crawls[id] = tx.readCrawl(id, end.Found.MaxPages)
+			crawls[id] = tx.readCrawl(id, page.Found.MaxPages)
 		}
-		c := crawls[id]
-		for _, url := range end.Found.Self {
-			if key := linkKey(job, url); isNew(key) {
-				tx.lookups.put(key, id)
-			}
-		}
-		for _, link := range end.Found.Links {
-			key := linkKey(job, link.URL)
-			if !isNew(key) {
-				continue
-			}
-			if c.pages >= c.maxPages {
-				tx.cutCrawl(id, c)
-				break
-			}
-			c.pages, c.changed = c.pages+1, true
-			tx.lookups.put(key, id)
-			child := &Job{Input: end.Found.Child(link), ParentID: job.ID, CrawlID: id, ScheduleID: job.ScheduleID}
-			child.Batch = end.batch
-			children = append(children, child)
-		}
+		children = append(children, tx.childrenOf(page, crawls[id], seenBefore)...)
 	}
 	tx.Insert(children)
 	for id, c := range crawls {
@@ -97,20 +76,64 @@ func (tx *Tx) followLinks(ends []ended) {
 	}
 }
 
+// childrenOf returns the jobs for a page's new links, and marks those as seen.
+func (tx *Tx) childrenOf(page ended, c *crawl, seenBefore map[int64]int64) (children []*Job) {
+	job := page.job
+	jobOf := func(key int64) int64 {
+		if id, recent := tx.lookups.inMemory(key); recent {
+			return id
+		}
+		return seenBefore[key]
+	}
+	for _, url := range page.Found.Self {
+		if key := linkKey(job, url); jobOf(key) == 0 {
+			tx.lookups.put(key, job.ID)
+		}
+	}
+	var known []int64
+	for _, link := range page.Found.Links {
+		key := linkKey(job, link.URL)
+		switch id := jobOf(key); {
+		case id != 0:
+			if link.Page && len(c.holds) > 0 {
+				known = append(known, id)
+			}
+		case c.pages >= c.maxPages:
+			tx.cutCrawl(c)
+		default:
+			c.pages, c.changed = c.pages+1, true
+			child := &Job{ID: tx.nextID("jobs"), Input: page.Found.Child(link), ParentID: job.ID, CrawlID: c.id, ScheduleID: job.ScheduleID}
+			child.Batch, c.deepestOpen = page.batch, max(c.deepestOpen, child.Depth)
+			if link.Page {
+				child.hold = tx.depthHold(c, child.Depth)
+			}
+			tx.lookups.put(key, child.ID)
+			children = append(children, child)
+		}
+	}
+	if len(known) > 0 {
+		tx.bringNearer(c, known, job.Depth-1, job.ID)
+	}
+	return children
+}
+
 func (tx *Tx) readCrawl(id int64, maxPages int) *crawl {
-	c := &crawl{pages: 1, maxPages: maxPages}
+	c := &crawl{id: id, pages: 1, maxPages: maxPages, deepestOpen: tx.deepestOpen(id), holds: map[string]bool{}}
 	if !tx.row(`SELECT pages, max_pages, cut_at IS NOT NULL FROM crawls WHERE id = ?`, []any{id},
 		integer(&c.pages), integer(&c.maxPages), &c.cut) {
 		tx.exec(`INSERT INTO crawls (id, pages, max_pages) VALUES (?, 1, ?)`, id, maxPages)
 	}
+	for _, key := range tx.depthHolds(id) {
+		c.holds[key] = true
+	}
 	return c
 }
 
-func (tx *Tx) cutCrawl(id int64, c *crawl) {
+func (tx *Tx) cutCrawl(c *crawl) {
 	if !c.cut {
 		c.cut = true
-		tx.exec(`UPDATE crawls SET cut_at = ? WHERE id = ?`, tx.now, id)
+		tx.exec(`UPDATE crawls SET cut_at = ? WHERE id = ?`, tx.now, c.id)
 		tx.Log(Event{At: tx.now.Time, Kind: EventCrawlLimit,
-			Reason: fmt.Sprintf("the crawl from job %d reached max_pages (%d), so further links are left out", id, c.maxPages)})
+			Reason: fmt.Sprintf("the crawl from job %d reached max_pages (%d), so further links are left out", c.id, c.maxPages)})
 	}
 }

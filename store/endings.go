@@ -42,14 +42,20 @@ func (tx *Tx) endJobs(ends []ended) {
 	}
 	tx.mark()
 	var (
-		now     any = tx.now.String()
-		ids         = map[State][]int64{}
-		waiting []int64
-		values  = make([]any, 0, len(ends)*insertEndings.width)
+		now              any = tx.now.String()
+		ids                  = map[State][]int64{}
+		waiting, earlier []int64
+		values           = make([]any, 0, len(ends)*insertEndings.width)
 	)
 	for _, end := range ends {
 		job := end.job
 		ids[end.State] = append(ids[end.State], job.ID)
+		if end.progress.Body != 0 {
+			earlier = append(earlier, end.progress.Body)
+		}
+		if job.CrawlID != 0 && job.Depth > 0 {
+			tx.advancedCrawls[job.CrawlID] = true
+		}
 		if !end.leased {
 			waiting = append(waiting, job.ID)
 		}
@@ -67,6 +73,10 @@ func (tx *Tx) endJobs(ends []ended) {
 	for state, ids := range ids {
 		tx.exec(`UPDATE jobs SET state = ?, leased_at = NULL WHERE id IN (SELECT value FROM json_each(?))`,
 			string(state), idList(ids))
+	}
+	if len(earlier) > 0 {
+		tx.exec(`DELETE FROM bodies WHERE id IN (SELECT value FROM json_each(?))
+			AND NOT EXISTS (SELECT 1 FROM endings WHERE body_id = bodies.id)`, idList(earlier))
 	}
 	// Apart, since every index on a column that is set costs time for every row.
 	if len(waiting) > 0 {

@@ -129,6 +129,9 @@ type Progress struct {
 	SetbackAt int64 `json:"setback_at,omitempty"`
 	// Interruptions counts the crashes during which the job was leased.
 	Interruptions int `json:"interruptions,omitempty"`
+	// Body is the version that the job had before it was queued again. It is kept,
+	// to compare with, until the job ends.
+	Body int64 `json:"body,omitempty"`
 	// Binary means that an answer came back damaged as text.
 	Binary bool `json:"binary,omitempty"`
 }

@@ -53,7 +53,6 @@ func (tx *Tx) Record(reports []*Report) {
 	versions.save()
 	tx.bulk(requeueJobs, requeued)
 	tx.endJobs(ends)
-	versions.dropReplaced()
 	tx.followLinks(ends)
 	tx.OnCommit(func() {
 		for _, report := range reports {

@@ -15,8 +15,6 @@ type versions struct {
 	tx    *Tx
 	known map[int64]*Version
 	rows  []any
-	// replaced holds versions that are no longer a request's latest.
-	replaced []int64
 }
 
 // currentVersions reads again what the leases knew, since another job may have
@@ -81,7 +79,6 @@ func (v *versions) store(report *Report) storedBody {
 			stored.id = latest.id
 			return stored
 		}
-		v.replaced = append(v.replaced, latest.id)
 	}
 	stored.id = v.insert(ending, lease.request.check)
 	v.tx.lookups.put(lease.request.key, stored.id)
@@ -125,13 +122,4 @@ func (v *versions) insert(ending *Ending, check any) int64 {
 func (v *versions) save() {
 	v.tx.bulk(insertBodies, v.rows)
 	v.rows = v.rows[:0]
-}
-
-// dropReplaced deletes the replaced versions that no result shows: those of jobs
-// that were queued again.
-func (v *versions) dropReplaced() {
-	if len(v.replaced) > 0 {
-		v.tx.exec(`DELETE FROM bodies WHERE id IN (SELECT value FROM json_each(?))
-			AND NOT EXISTS (SELECT 1 FROM endings WHERE body_id = bodies.id)`, idList(v.replaced))
-	}
 }

@@ -123,6 +123,8 @@ type Tx struct {
 	heads    map[int64]position
 	nextIDs  map[string]int64
 	onCommit []func()
+	// advancedCrawls holds the crawls in which a page with links has ended.
+	advancedCrawls map[int64]bool
 }
 
 // Write runs work in one durable transaction, passing new jobs through admit.
@@ -136,6 +138,7 @@ func (w *Writer) Write(now time.Time, admit AdmitFunc, work func(*Tx)) error {
 	tx := &Tx{
 		connection: w.conn, w: w, now: At(now), admit: admit,
 		counts: map[countKey]int{}, heads: map[int64]position{}, nextIDs: map[string]int64{},
+		advancedCrawls: map[int64]bool{},
 	}
 	tx.begin()
 	work(tx)
@@ -170,6 +173,7 @@ func (tx *Tx) begin() {
 }
 
 func (tx *Tx) finish() {
+	tx.liftDepthHolds()
 	tx.saveHeads()
 	tx.saveCounts()
 	tx.saveLookups()

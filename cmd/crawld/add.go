@@ -70,6 +70,13 @@ type added struct {
 
 func (c addCmd) Run(a *app) error {
 	return a.withDB(func(db *store.DB) error {
+		var progress *progress
+		if c.Wait { // before queueing, so that a quick failure counts
+			var err error
+			if progress, err = newProgress(a, db, ""); err != nil {
+				return err
+			}
+		}
 		result, err := c.queue(a, db)
 		if err != nil {
 			return fmt.Errorf("nothing was queued: %w", err)
@@ -82,7 +89,7 @@ func (c addCmd) Run(a *app) error {
 		if !c.Wait || result.read == 0 {
 			return nil
 		}
-		return a.waitFor(db, result.batch, 0)
+		return progress.await(result.batch, 0)
 	})
 }
 

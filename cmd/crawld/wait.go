@@ -15,7 +15,13 @@ type waitCmd struct {
 }
 
 func (c waitCmd) Run(a *app) error {
-	return a.withDB(func(db *store.DB) error { return a.waitFor(db, c.Batch, c.Timeout) })
+	return a.withDB(func(db *store.DB) error {
+		progress, err := newProgress(a, db, c.Batch)
+		if err != nil {
+			return err
+		}
+		return progress.await(c.Batch, c.Timeout)
+	})
 }
 
 // daemonGrace is how long a wait outlasts the daemon, which may be restarting.
@@ -23,17 +29,13 @@ const daemonGrace = 15 * time.Second
 
 var errNoDaemon = errors.New("no daemon is running, so the work cannot end: start one with crawld run")
 
-// waitFor blocks until a batch, or all work if batch is empty, can go no further.
+// await blocks until a batch, or all work if batch is empty, can go no further.
 // A timeout of 0 is none.
-func (a *app) waitFor(db *store.DB, batch string, timeout time.Duration) error {
-	progress, err := newProgress(a, db, batch)
-	if err != nil {
-		return err
+func (p *progress) await(batch string, timeout time.Duration) error {
+	if p.batch = batch; batch != "" {
+		p.before = store.Outlook{} // the answer is about the whole batch
 	}
-	if batch != "" {
-		progress.before = store.Outlook{} // the answer is about the whole batch
-	}
-	ctx := a.ctx
+	ctx := p.a.ctx
 	if timeout > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, timeout)
@@ -41,22 +43,22 @@ func (a *app) waitFor(db *store.DB, batch string, timeout time.Duration) error {
 	}
 	// One that was started just before this command may not hold its lock yet.
 	giveUpAt := time.Now().Add(2 * time.Second)
-	progress.check = func() error {
-		if store.DaemonRunning(db.Path()) {
+	p.check = func() error {
+		if store.DaemonRunning(p.db.Path()) {
 			giveUpAt = time.Now().Add(daemonGrace)
 		} else if time.Now().After(giveUpAt) {
 			return errNoDaemon
 		}
 		return nil
 	}
-	if err := progress.follow(ctx); err != nil {
+	if err := p.follow(ctx); err != nil {
 		return err
 	}
-	if progress.now.Moving {
-		return fmt.Errorf("timed out after %s with %s left", timeout, counted(int64(progress.now.Queued), "job"))
+	if p.now.Moving {
+		return fmt.Errorf("timed out after %s with %s left", timeout, counted(int64(p.now.Queued), "job"))
 	}
-	if batch != "" && progress.now == (store.Outlook{}) {
+	if batch != "" && p.now == (store.Outlook{}) {
 		return fmt.Errorf("no job is in the batch %q", batch)
 	}
-	return progress.summarize()
+	return p.summarize()
 }
