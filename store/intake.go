@@ -12,11 +12,15 @@ const (
 	chunkBytes = 32 << 20
 )
 
+const firstStride = 512
+
 // intake is the daemon's place in the inbox.
 type intake struct {
 	cursor
 	// behind is whether the inbox may have rows past the cursor.
 	behind bool
+	// stride is how many rows a transaction takes at most.
+	stride int
 	// checked is whether the inbox has been read since the cursor was loaded.
 	checked bool
 	// taken holds, sorted, the tokens of rows up to CheckThrough that are jobs
@@ -71,7 +75,8 @@ func (tx *Tx) readInbox() (jobs []*Job) {
 		tokens      []byte
 		rows, bytes int
 	)
-	in.behind = false
+	// A long run of rows begins with short transactions, in which the pools find their pace.
+	in.behind, in.stride = false, min(max(2*in.stride, firstStride), chunkJobs)
 	feed.each(`SELECT id, CAST(token AS INTEGER), `+selectInput+` FROM jobs WHERE id > ? ORDER BY id`,
 		[]any{in.Row}, append([]any{&in.Row, &in.Token}, input.targets()...), func() bool {
 			if _, taken := slices.BinarySearch(in.taken, in.Token); !taken || in.Row > in.CheckThrough {
@@ -79,9 +84,12 @@ func (tx *Tx) readInbox() (jobs []*Job) {
 				tokens = binary.LittleEndian.AppendUint64(tokens, uint64(in.Token))
 			}
 			rows, bytes = rows+1, bytes+input.size()
-			in.behind = rows >= chunkJobs || bytes >= chunkBytes
+			in.behind = rows >= in.stride || bytes >= chunkBytes
 			return !in.behind
 		})
+	if !in.behind {
+		in.stride = 0
+	}
 	if in.Row >= in.CheckThrough {
 		in.taken = nil
 	}
