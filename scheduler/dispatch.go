@@ -11,8 +11,8 @@ import (
 
 // What holds a pool back, beside the governor's bounds.
 const (
-	boundHosts   limit.Bound = "hosts"
-	boundStorage limit.Bound = "storage"
+	BoundHosts   limit.Bound = "hosts"
+	BoundStorage limit.Bound = "storage"
 )
 
 // solo lets a job that keeps killing the daemon run with nothing beside it.
@@ -64,15 +64,15 @@ func (s *Scheduler) startNext(p *pool, now time.Time) (started bool, retryAt tim
 func (s *Scheduler) obstacle(p *pool, l *lane) limit.Bound {
 	switch {
 	case l == nil && p.buffered > 0:
-		return boundHosts
+		return BoundHosts
 	case l == nil && p.starved:
-		return boundStorage
+		return BoundStorage
 	case l == nil, l.tickets[0].hop != nil:
 		return limit.BoundNone
 	case p.pausedByUser:
 		return limit.BoundPaused
 	case s.storageFailing || s.lowDisk || s.backlog.full():
-		return boundStorage
+		return BoundStorage
 	case s.solo.running || s.solo.waiting != nil:
 		return limit.BoundSlots
 	case l.tickets[0].runsAlone() && s.working > 0:

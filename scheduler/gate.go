@@ -224,7 +224,7 @@ func (s *Scheduler) rest(l *lane, until, now time.Time) {
 			s.deferHops(l, until)
 		}
 	}
-	s.withdraw(l, func(*ticket) bool { return true })
+	s.withdrawAll(l)
 	rest := store.Rest{Endpoint: string(l.pool.endpoint), Host: l.host, Until: until, Reason: reason}
 	s.write(func(tx *store.Tx) { tx.Rest(rest) })
 }

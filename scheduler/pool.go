@@ -149,6 +149,8 @@ func (s *Scheduler) withdraw(l *lane, which func(*ticket) bool) {
 	})
 }
 
+func (s *Scheduler) withdrawAll(l *lane) { s.withdraw(l, func(*ticket) bool { return true }) }
+
 func (s *Scheduler) enqueue(t *ticket) {
 	if s.stopping && t.hop == nil {
 		s.report(t.unchanged())

@@ -9,8 +9,8 @@ import (
 	"crawld/store"
 )
 
-// reasonLowDisk is why the pools stop when the disk is nearly full.
-const reasonLowDisk = "low_disk"
+// ReasonLowDisk is why the pools stop when the disk is nearly full.
+const ReasonLowDisk = "low_disk"
 
 // review puts what has changed about the pools into the outbox, and gives back the
 // leases of those that have paused.
@@ -55,7 +55,7 @@ func (s *Scheduler) empty(p *pool) {
 	}
 	s.eachLane(func(l *lane) {
 		if l.pool == p {
-			s.withdraw(l, func(*ticket) bool { return true })
+			s.withdrawAll(l)
 		}
 	})
 }
@@ -68,7 +68,7 @@ func (s *Scheduler) stateOf(p *pool, status limit.Status) store.PoolState {
 		BoundBy: string(p.load.bound),
 	}
 	if s.lowDisk {
-		state.State, state.Reason, state.ResumesAt = string(limit.Stopped), reasonLowDisk, time.Time{}
+		state.State, state.Reason, state.ResumesAt = string(limit.Stopped), ReasonLowDisk, time.Time{}
 	}
 	var learned []string
 	if status.ConcurrencyLearned {

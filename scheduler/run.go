@@ -101,7 +101,7 @@ func (s *Scheduler) stop(reason string) {
 	}
 	s.giveUpOnFirsts(now)
 	s.eachLane(func(l *lane) {
-		s.withdraw(l, func(*ticket) bool { return true })
+		s.withdrawAll(l)
 		if at := l.readyAt(); at.Sub(now) > hopPatience {
 			s.deferHops(l, at)
 		}

@@ -95,7 +95,7 @@ func (s *Scheduler) Reload(cfg Config) {
 	s.renameGates(&cfg)
 	s.eachLane(func(l *lane) {
 		l.limit, l.gate.crawlDelay = cfg.hostLimit(l.pool.endpoint, l.host), 0
-		s.withdraw(l, func(*ticket) bool { return true })
+		s.withdrawAll(l)
 	})
 	s.dispatch(now)
 }

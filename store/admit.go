@@ -27,8 +27,7 @@ func (tx *Tx) Insert(jobs []*Job) {
 	)
 	for _, job := range jobs {
 		if key := job.DedupeKey; key != "" {
-			var found int
-			if keys[key] || tx.row(`SELECT 1 FROM jobs WHERE dedupe_key = ? AND dedupe_key <> ''`, []any{key}, &found) {
+			if keys[key] || tx.exists(`SELECT 1 FROM jobs WHERE dedupe_key = ? AND dedupe_key <> ''`, key) {
 				tx.count(job.Batch, "", skipped, 1)
 				continue
 			}
@@ -53,8 +52,7 @@ func (tx *Tx) Insert(jobs []*Job) {
 		return
 	}
 	for _, job := range jobs {
-		var found int
-		if job.ID != 0 && !tx.row(`SELECT 1 FROM jobs WHERE id = ?`, []any{job.ID}, &found) {
+		if job.ID != 0 && !tx.exists(`SELECT 1 FROM jobs WHERE id = ?`, job.ID) {
 			tx.count(job.Batch, job.Pool, Queued, -1)
 			tx.count(job.Batch, "", skipped, 1)
 		}
@@ -121,8 +119,7 @@ func (tx *Tx) admitWaiting() {
 	}
 	all := tx.bulk(settleJobs, values)
 	for _, job := range settled {
-		var found int
-		if !all && tx.row(`SELECT 1 FROM jobs WHERE id = ? AND lane IS NULL AND hold IS NULL`, []any{job.ID}, &found) {
+		if !all && tx.exists(`SELECT 1 FROM jobs WHERE id = ? AND lane IS NULL AND hold IS NULL`, job.ID) {
 			refuse(job, "a unique index on jobs refuses it, once its url and endpoint are settled")
 			continue
 		}

@@ -113,6 +113,11 @@ func (c *connection) row(query string, args []any, targets ...any) (found bool) 
 	return found
 }
 
+// exists reports whether a query of one column gives a row.
+func (c *connection) exists(query string, args ...any) bool {
+	return c.row(query, args, new(int))
+}
+
 // column returns the first column of every row.
 func column[T any](c *connection, query string, args ...any) (values []T) {
 	var value T

@@ -9,7 +9,8 @@ import (
 	"testing"
 )
 
-func openForFeeding(t *testing.T) *DB {
+func openNew(t testing.TB) *DB {
+	t.Helper()
 	path := filepath.Join(t.TempDir(), "crawl.db")
 	if err := Init(path); err != nil {
 		t.Fatal(err)
@@ -43,7 +44,7 @@ func spoolRows(t *testing.T, db *DB, n int64, unique bool, priority func(place i
 func noPriority(int64) string { return "" }
 
 func TestSpoolNamesARefusedRowAndQueuesNothing(t *testing.T) {
-	db := openForFeeding(t)
+	db := openNew(t)
 	const bad = spoolCopyRows + 7
 	_, err := spoolRows(t, db, bad+200, false, func(place int64) string { return map[int64]string{3: "1", bad: "high"}[place] })
 	if refused, ok := errors.AsType[*FormError](err); !ok || refused.Place != bad {
@@ -56,7 +57,7 @@ func TestSpoolNamesARefusedRowAndQueuesNothing(t *testing.T) {
 }
 
 func TestUniqueSpoolsAtOnceQueueEachURLOnce(t *testing.T) {
-	db := openForFeeding(t)
+	db := openNew(t)
 	var feeders sync.WaitGroup
 	for i := range int64(4) {
 		feeders.Go(func() {
@@ -73,7 +74,7 @@ func TestUniqueSpoolsAtOnceQueueEachURLOnce(t *testing.T) {
 }
 
 func TestUniqueSpoolNeedsNoLockOnTheMainFileAndForgetsDeletedJobs(t *testing.T) {
-	db := openForFeeding(t)
+	db := openNew(t)
 	if _, err := spoolRows(t, db, 3, false, noPriority); err != nil {
 		t.Fatal(err)
 	}
@@ -92,7 +93,7 @@ func TestUniqueSpoolNeedsNoLockOnTheMainFileAndForgetsDeletedJobs(t *testing.T) 
 }
 
 func TestCancelAndRetryReachEveryJobOnce(t *testing.T) {
-	db := openForFeeding(t)
+	db := openNew(t)
 	const jobs = controlStep + 50
 	db.main.MustExec(`INSERT INTO jobs (url, batch) WITH RECURSIVE n (i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM n WHERE i < ?)
 		SELECT 'https://a.example/' || i, iif(i = 500, 'other', 'b') FROM n`, jobs)

@@ -61,8 +61,7 @@ func (tx *Tx) releaseLifted() {
 // suspectHold is for a key that jobs were just made to wait for: its hold may
 // have been lifted a moment before.
 func (tx *Tx) suspectHold(key string) {
-	var found int
-	if !tx.row(`SELECT 1 FROM holds WHERE key = ?`, []any{key}, &found) {
+	if !tx.exists(`SELECT 1 FROM holds WHERE key = ?`, key) {
 		tx.lifted[key], tx.More = true, true
 	}
 }

@@ -54,8 +54,7 @@ func (tx *Tx) takeInbox() {
 
 func (tx *Tx) readInbox() (jobs []*Job) {
 	feed, in := tx.w.feed, &tx.intake
-	var found int
-	if in.Row > 0 && !feed.row(`SELECT 1 FROM jobs WHERE id = ? AND token = ?`, []any{in.Row, in.Token}, &found) {
+	if in.Row > 0 && !feed.exists(`SELECT 1 FROM jobs WHERE id = ? AND token = ?`, in.Row, in.Token) {
 		// The inbox was emptied or replaced, so ids mean nothing: go by tokens.
 		*in = intake{}
 		feed.row(`SELECT ifnull(max(id), 0) FROM jobs`, nil, &in.CheckThrough)

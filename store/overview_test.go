@@ -2,7 +2,6 @@ package store
 
 import (
 	"fmt"
-	"path/filepath"
 	"reflect"
 	"regexp"
 	"testing"
@@ -12,15 +11,7 @@ import (
 // overviewDB makes a database whose rows are written as the daemon would write them.
 func overviewDB(t testing.TB, statements string) *DB {
 	t.Helper()
-	path := filepath.Join(t.TempDir(), "crawl.db")
-	if err := Init(path); err != nil {
-		t.Fatal(err)
-	}
-	db, err := Open(path)
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { db.Close() })
+	db := openNew(t)
 	db.main.MustExec(`BEGIN; INSERT INTO daemon_writing VALUES (1);` + statements + `;
 		INSERT INTO job_counts SELECT ifnull(batch, ''), ifnull(pool, ''), replace(state, 'leased', 'queued'), count(*)
 		FROM jobs GROUP BY 1, 2, 3;

@@ -1,11 +1,6 @@
 package store
 
-import (
-	"database/sql"
-	"errors"
-
-	"github.com/jmoiron/sqlx"
-)
+import "github.com/jmoiron/sqlx"
 
 // cursor is the last inbox row that became a job.
 type cursor struct {
@@ -26,10 +21,10 @@ func takenThrough(main, inbox sqlx.Queryer) (int64, error) {
 	if err == nil {
 		err = sqlx.Get(inbox, &at.Row, `SELECT id FROM jobs WHERE id = ? AND token = ?`, at.Row, at.Token)
 	}
-	if errors.Is(err, sql.ErrNoRows) {
-		return 0, nil
+	if err != nil {
+		return 0, ignoreNoRows(err)
 	}
-	return at.Row, err
+	return at.Row, nil
 }
 
 // PruneInbox deletes the inbox rows that have become jobs, in short

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"crawld/fetcher"
+	"crawld/scheduler"
 	"crawld/scheduler/limit"
 	"crawld/store"
 )
@@ -106,7 +107,7 @@ func (p Pool) rate(now time.Time) float64 {
 		seen = float64(p.UsedThisMinute) / max(1, now.Sub(p.usedSince).Seconds())
 	}
 	switch {
-	case p.BoundBy == boundHosts || p.BoundBy == boundStorage:
+	case p.BoundBy == scheduler.BoundHosts || p.BoundBy == scheduler.BoundStorage:
 		return seen
 	case p.Concurrency > 0 && p.CallMS > 0:
 		return float64(p.Concurrency) * 1000 / float64(p.CallMS)

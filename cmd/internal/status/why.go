@@ -8,17 +8,12 @@ import (
 	"time"
 
 	"crawld/fetcher"
+	"crawld/scheduler"
 	"crawld/scheduler/limit"
 )
 
-// What the scheduler and the schema say beside the limit package's own words.
-const (
-	boundHosts   limit.Bound = "hosts"
-	boundStorage limit.Bound = "storage"
-
-	reasonByYou   = "paused by you"
-	reasonLowDisk = "low_disk"
-)
+// reasonByYou is what the view pools says of the operator's own pause.
+const reasonByYou = "paused by you"
 
 // causes gives the cause of each pause or stop, and the remedy if there is one.
 var causes = map[string]struct{ cause, remedy string }{
@@ -28,7 +23,7 @@ var causes = map[string]struct{ cause, remedy string }{
 	limit.ReasonPerDay:        {"today's calls are used up", ""},
 	limit.ReasonCooldown:      {"FourA asked for a cooldown after too many refusals", "If other clients use the account, lower foura.share."},
 	limit.ReasonOutage:        {"FourA is not answering properly", "Jobs wait without using attempts."},
-	reasonLowDisk:             {"free disk space is below min_free_disk", "Work goes on when there is room."},
+	scheduler.ReasonLowDisk:   {"free disk space is below min_free_disk", "Work goes on when there is room."},
 
 	string(fetcher.PlanConcurrency):     {"FourA refused a call for lack of slots", ""},
 	string(fetcher.PlanRate):            {"FourA refused a call over the plan's calls a minute", ""},
@@ -70,12 +65,12 @@ func (s *Snapshot) why(p Pool) string {
 		return "Bound by foura.credits_per_day: the calls in flight may spend the rest of it."
 	case limit.BoundPaused, limit.BoundStopped:
 		return "Waiting for a pause to end, its own or that of a pool which it needs."
-	case boundHosts:
+	case scheduler.BoundHosts:
 		if p.Endpoint == fetcher.Direct {
 			return "Bound by its hosts: each is resting, or at its host_concurrency or host_delay."
 		}
 		return "Bound by its hosts: each is resting, or at its limit under [hosts]."
-	case boundStorage:
+	case scheduler.BoundStorage:
 		return "Bound by storage: results arrive faster than the disk takes them."
 	}
 	return "No limit holds it back: its jobs are in flight or waiting for a retry."
