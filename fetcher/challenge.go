@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"net/http"
 	"slices"
-	"strings"
 )
 
 // challengeHeaders are how bot defences announce that an answer is theirs.
@@ -33,6 +32,18 @@ var challengePages = []struct{ vendor, sign, marker string }{
 // signWithin is how far into a page its sign is looked for.
 const signWithin = 1024
 
+// Each sign starts with a tag, so one pass over a page's tags serves them all.
+const tagStart = 4
+
+var signStarts = func() (starts [][tagStart]byte) {
+	for _, known := range challengePages {
+		if start := [tagStart]byte([]byte(known.sign)); !slices.Contains(starts, start) {
+			starts = append(starts, start)
+		}
+	}
+	return starts
+}()
+
 // challengeIn names the vendor if an answer is a known bot check, or returns "".
 func challengeIn(header http.Header, page []byte) string {
 	for _, known := range challengeHeaders {
@@ -40,20 +51,20 @@ func challengeIn(header http.Header, page []byte) string {
 			return known.vendor
 		}
 	}
-	top := cutBytes(page, signWithin)
-	titleAt := bytes.Index(top, []byte("<title>")) // one search serves most signs
-	for _, known := range challengePages {
-		var signed bool
-		if strings.HasPrefix(known.sign, "<title>") {
-			signed = titleAt >= 0 && bytes.HasPrefix(top[titleAt:], []byte(known.sign))
-		} else {
-			signed = bytes.Contains(top, []byte(known.sign))
+	for top := cutBytes(page, signWithin); ; top = top[1:] {
+		at := bytes.IndexByte(top, '<')
+		if at < 0 {
+			return ""
 		}
-		if signed && bytes.Contains(page, []byte(known.marker)) {
-			return known.vendor
+		if top = top[at:]; len(top) < tagStart || !slices.Contains(signStarts, [tagStart]byte(top)) {
+			continue
+		}
+		for _, known := range challengePages {
+			if bytes.HasPrefix(top, []byte(known.sign)) && bytes.Contains(page, []byte(known.marker)) {
+				return known.vendor
+			}
 		}
 	}
-	return ""
 }
 
 func cutBytes(data []byte, size int) []byte { return data[:min(len(data), size)] }

@@ -20,6 +20,8 @@ type call struct {
 	forRobots bool
 	// tries is whether it is the first call with its features.
 	tries bool
+	// wait is nil if the lease is marked already.
+	wait *arming
 
 	// lane and slot are what the call occupies since hopAt; a redirect changes
 	// them, and slot is nil while it waits.
@@ -53,7 +55,6 @@ func (s *Scheduler) start(l *lane, now time.Time) {
 	s.working++
 	s.solo.running = t.runsAlone()
 
-	var wait *arming
 	if c.forRobots {
 		l.gate.fetchingRobots = true
 	} else {
@@ -61,11 +62,28 @@ func (s *Scheduler) start(l *lane, now time.Time) {
 		s.beginFirst(t)
 		t.rung.begin()
 		if t.lease.Since.IsZero() {
-			wait = &arming{t.lease, make(chan struct{})}
-			s.outbox.arming = append(s.outbox.arming, wait)
+			c.wait = &arming{t.lease, make(chan struct{})}
+			s.outbox.arming = append(s.outbox.arming, c.wait)
 		}
 	}
-	s.workers.Go(func() { s.work(c, wait) })
+	select {
+	case s.idleWorkers <- c:
+	default:
+		s.workers.Go(func() { s.serve(c) })
+	}
+}
+
+// serve works on c, then on any call that it is handed: a new goroutine would
+// have to grow its stack again.
+func (s *Scheduler) serve(c *call) {
+	for {
+		s.work(c)
+		select {
+		case c = <-s.idleWorkers:
+		case <-s.calls.Done():
+			return
+		}
+	}
 }
 
 func (s *Scheduler) occupy(c *call, l *lane, now time.Time) {
@@ -105,8 +123,8 @@ const heldBodyBytes = 256 << 10
 
 // work makes the call and reports it. The slots are free for the next call before
 // the slow work on the page begins.
-func (s *Scheduler) work(c *call, wait *arming) {
-	result, sent := s.send(c, wait)
+func (s *Scheduler) work(c *call) {
+	result, sent := s.send(c)
 	var rules *robotsRules
 	if c.forRobots {
 		rules = s.readRobots(c.url, &result)
@@ -158,10 +176,10 @@ func (s *Scheduler) work(c *call, wait *arming) {
 }
 
 // send makes the call, unless its job was cancelled while the lease was being marked.
-func (s *Scheduler) send(c *call, wait *arming) (result fetcher.Result, sent bool) {
-	if wait != nil {
+func (s *Scheduler) send(c *call) (result fetcher.Result, sent bool) {
+	if c.wait != nil {
 		select {
-		case <-wait.armed:
+		case <-c.wait.armed:
 		case <-s.calls.Done():
 		}
 		if c.lease.Void() || s.calls.Err() != nil {

@@ -33,6 +33,8 @@ type Scheduler struct {
 	// calls ends the calls in flight when their results can no longer be stored.
 	calls   context.Context
 	workers sync.WaitGroup
+	// idleWorkers hands a call to a worker that has none.
+	idleWorkers chan *call
 	// kicked asks for a commit, and nudged for a look at whether one is needed.
 	kicked, nudged chan struct{}
 	pools          []*pool
@@ -67,7 +69,7 @@ type Scheduler struct {
 func New(db *store.Writer, fetch Fetcher, cfg Config, log *slog.Logger) *Scheduler {
 	s := &Scheduler{
 		store: db, fetcher: fetch, log: log,
-		kicked: make(chan struct{}, 1), nudged: make(chan struct{}, 1),
+		kicked: make(chan struct{}, 1), nudged: make(chan struct{}, 1), idleWorkers: make(chan *call),
 		forms: newForms(), robots: newRobotsCache(), idlePoll: 500 * time.Millisecond,
 		committer: committer{sessions: map[string]*session{}},
 		governor:  limit.New(cfg.Limits, rand.Uint64()),

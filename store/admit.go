@@ -8,8 +8,8 @@ type AdmitFunc func(*Job) (*Hold, error)
 // problemOutcome is the outcome of a job that admission fails.
 const problemOutcome = "client_error"
 
-var insertJobs = &bulkStatement{len(InputColumns) + 10, `INSERT INTO jobs (` + inputColumns + `,
-	id, created_at, pool, host, lane, wake_at, hold, parent_id, crawl_id, schedule_id) VALUES ... ON CONFLICT DO NOTHING`}
+var insertJobs = newBulkStatement(inputColumns+", id, created_at, pool, host, lane, wake_at, hold, parent_id, crawl_id, schedule_id",
+	`INSERT INTO jobs ($columns) $rows ON CONFLICT DO NOTHING`)
 
 // Insert admits and queues new jobs, and gives each an ID if it has none. One whose dedupe key
 // is taken, or that a user's own unique index refuses, is skipped and counted.
@@ -19,12 +19,7 @@ func (tx *Tx) Insert(jobs []*Job) {
 		return
 	}
 	tx.mark()
-	var (
-		created any = tx.now.String()
-		keys        = map[string]bool{}
-		values      = make([]any, 0, 128*insertJobs.width)
-		all         = true
-	)
+	created, keys, rows := tx.now.String(), map[string]bool{}, tx.bulk(insertJobs)
 	for _, job := range jobs {
 		if key := job.DedupeKey; key != "" {
 			if keys[key] || tx.exists(`SELECT 1 FROM jobs WHERE dedupe_key = ? AND dedupe_key <> ''`, key) {
@@ -40,15 +35,10 @@ func (tx *Tx) Insert(jobs []*Job) {
 			tx.unadmitted, tx.More = true, true
 		}
 		tx.count(job.Batch, job.Pool, Queued, 1)
-		values = append(job.appendValues(values),
-			job.ID, created, orNull(job.Pool), orNull(job.Host), orNull(job.lane), orNull(job.wakeAt.String()),
-			orNull(job.hold), orNull(job.ParentID), orNull(job.CrawlID), orNull(job.ScheduleID))
-		if len(values) == cap(values) {
-			all = tx.bulk(insertJobs, values) && all
-			values = values[:0]
-		}
+		job.addTo(rows).integer(job.ID).text(created).text(job.Pool).text(job.Host).nonzero(job.lane).time(job.wakeAt).
+			text(job.hold).nonzero(job.ParentID).nonzero(job.CrawlID).nonzero(job.ScheduleID)
 	}
-	if tx.bulk(insertJobs, values) && all {
+	if rows.flush() {
 		return
 	}
 	for _, job := range jobs {
@@ -83,10 +73,11 @@ func (tx *Tx) settle(job *Job) error {
 	return nil
 }
 
-var settleJobs = &bulkStatement{11, `UPDATE OR IGNORE jobs SET url = v.column2, endpoint = v.column3, priority = v.column4,
-	run_at = v.column5, expires_at = v.column6, pool = v.column7, host = v.column8, lane = v.column9,
-	wake_at = v.column10, hold = v.column11, batch = nullif(CAST(batch AS TEXT), '')
-	FROM (VALUES ...) v WHERE id = v.column1`}
+var settleJobs = newBulkStatement("id, url, endpoint, priority, run_at, expires_at, pool, host, lane, wake_at, hold",
+	`UPDATE OR IGNORE jobs SET url = v.url, endpoint = v.endpoint, priority = v.priority, run_at = v.run_at,
+		expires_at = v.expires_at, pool = v.pool, host = v.host, lane = v.lane, wake_at = v.wake_at, hold = v.hold,
+		batch = nullif(CAST(batch AS TEXT), '')
+	FROM ($rows) v WHERE jobs.id = v.id`)
 
 // admitWaiting admits the next jobs that someone inserted, edited or let go.
 func (tx *Tx) admitWaiting() {
@@ -97,7 +88,7 @@ func (tx *Tx) admitWaiting() {
 		WHERE lane IS NULL AND hold IS NULL AND state = 'queued' ORDER BY id`)
 	tx.unadmitted, tx.More = more, tx.More || more
 	var (
-		values  []any
+		rows    = tx.bulk(settleJobs)
 		settled []*Job
 		refused []ended
 		pools   = map[int64]string{}
@@ -114,10 +105,10 @@ func (tx *Tx) admitWaiting() {
 			continue
 		}
 		settled = append(settled, job)
-		values = append(values, job.ID, job.URL, orNull(job.Endpoint), job.Priority, orNull(job.RunAt.String()),
-			orNull(job.ExpiresAt.String()), orNull(job.Pool), job.Host, orNull(job.lane), orNull(job.wakeAt.String()), orNull(job.hold))
+		rows.integer(job.ID).text(job.URL).text(job.Endpoint).integer(job.Priority).time(job.RunAt).time(job.ExpiresAt).
+			text(job.Pool).text(job.Host).nonzero(job.lane).time(job.wakeAt).text(job.hold)
 	}
-	all := tx.bulk(settleJobs, values)
+	all := rows.flush()
 	for _, job := range settled {
 		if !all && tx.exists(`SELECT 1 FROM jobs WHERE id = ? AND lane IS NULL AND hold IS NULL`, job.ID) {
 			refuse(job, "a unique index on jobs refuses it, once its url and endpoint are settled")

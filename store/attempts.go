@@ -35,38 +35,33 @@ type Refusal struct {
 	Service, Detail   string
 }
 
-var insertAttempts = &bulkStatement{16, `INSERT INTO attempts (id, job_id, endpoint, started_at, duration_ms, outcome,
-	status, error, bytes, request_id, credits, credits_billed, rung, sub_calls, robots_url, raw_answer) VALUES ...`}
+var insertAttempts = newBulkStatement(`id, job_id, endpoint, started_at, duration_ms, outcome, status, error, bytes,
+	request_id, credits, credits_billed, rung, sub_calls, robots_url, raw_answer`, `INSERT INTO attempts ($columns) $rows`)
 
 func (tx *Tx) saveAttempts(reports []*Report) {
-	values := make([]any, 0, len(reports)*insertAttempts.width)
+	rows := tx.bulk(insertAttempts)
 	totals := newCallTotals()
 	for _, report := range reports {
 		a := report.Attempt
 		if a == nil {
 			continue
 		}
-		var jobID, duration, raw any
+		var jobID int64
 		batch := a.Batch
 		if report.Lease != nil {
 			jobID, batch = report.Lease.ID, report.Lease.batch
 		}
-		if a.Duration >= 0 {
-			duration = a.Duration.Milliseconds()
-		}
-		if a.RawAnswer != nil {
-			raw = a.RawAnswer
-		}
 		id := tx.nextID("attempts")
-		values = append(values, id, jobID, a.Endpoint, At(a.StartedAt).String(), duration, a.Outcome,
-			orNull(int64(a.Status)), orNull(a.Error), int64(a.Bytes), orNull(a.RequestID), int64(a.Credits),
-			int64(a.CreditsBilled), orNull(a.Rung), orNull(a.SubCalls), orNull(a.RobotsURL), raw)
+		rows.integer(id).nonzero(jobID).text(a.Endpoint).time(At(a.StartedAt)).integerIf(a.Duration >= 0, a.Duration.Milliseconds()).
+			text(a.Outcome).nonzero(int64(a.Status)).text(a.Error).integer(int64(a.Bytes)).text(a.RequestID).
+			integer(int64(a.Credits)).integer(int64(a.CreditsBilled)).text(a.Rung).nonzero(int64(a.SubCalls)).
+			text(a.RobotsURL).blob(a.RawAnswer)
 		if a.Refusal != nil {
 			tx.saveRefusal(id, a.Refusal)
 		}
 		totals.add(batch, a)
 	}
-	tx.bulk(insertAttempts, values)
+	rows.flush()
 	totals.save(tx)
 }
 

@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"database/sql"
+	"database/sql/driver"
 	"errors"
 	"strconv"
 
@@ -14,11 +15,14 @@ import (
 //
 // No statement gets a context: a cancellable one costs a goroutine each time.
 type connection struct {
-	path       string
 	conn       *sqlx.Conn
 	statements map[string]*sqlx.Stmt
-	shapes     map[bulkShape]*sqlx.Stmt
-	err        error
+	shapes     map[bulkShape]driver.Stmt
+	// args is execShape's buffer.
+	args []driver.NamedValue
+	// explain adds the file, and any remedy, to an error.
+	explain func(error) error
+	err     error
 }
 
 func newConnection(pool *sqlx.DB, path string) (*connection, error) {
@@ -26,7 +30,10 @@ func newConnection(pool *sqlx.DB, path string) (*connection, error) {
 	if err != nil {
 		return nil, explain(path, err)
 	}
-	return &connection{path: path, conn: conn, statements: map[string]*sqlx.Stmt{}, shapes: map[bulkShape]*sqlx.Stmt{}}, nil
+	return &connection{
+		conn: conn, statements: map[string]*sqlx.Stmt{}, shapes: map[bulkShape]driver.Stmt{},
+		explain: func(err error) error { return explain(path, err) },
+	}, nil
 }
 
 func (c *connection) close() error {
@@ -43,7 +50,7 @@ func (c *connection) close() error {
 
 func (c *connection) fail(err error) {
 	if c.err == nil && err != nil {
-		c.err = explain(c.path, err)
+		c.err = c.explain(err)
 	}
 }
 
@@ -70,13 +77,10 @@ func (c *connection) prepared(query string) *sqlx.Stmt {
 
 // exec runs a statement and returns how many rows it changed.
 func (c *connection) exec(query string, args ...any) (changed int64) {
-	if statement := c.prepared(query); statement != nil {
-		changed = c.run(statement, args)
+	statement := c.prepared(query)
+	if statement == nil {
+		return 0
 	}
-	return changed
-}
-
-func (c *connection) run(statement *sqlx.Stmt, args []any) (changed int64) {
 	result, err := statement.Exec(args...)
 	if c.fail(err); err == nil {
 		changed, _ = result.RowsAffected()

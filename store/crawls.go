@@ -44,8 +44,9 @@ func linkKey(job *Job, url string) int64 {
 	return int64(xxh3.HashStringSeed(url, uint64(crawlID(job))))
 }
 
+// followLinks queues what the pages among ends lead to. It reorders ends.
 func (tx *Tx) followLinks(ends []ended) {
-	pages := slices.DeleteFunc(slices.Clone(ends), func(end ended) bool { return end.Found == nil })
+	pages := slices.DeleteFunc(ends, func(end ended) bool { return end.Found == nil })
 	// Of pages that end together, those nearer the start claim their links first.
 	slices.SortStableFunc(pages, func(a, b ended) int { return cmp.Compare(b.job.Depth, a.job.Depth) })
 	var unsure []int64

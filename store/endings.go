@@ -33,8 +33,8 @@ func (j *Job) ends(ending *Ending) ended {
 	return ended{Ending: ending, job: j, batch: j.Batch, progress: j.Progress}
 }
 
-var insertEndings = &bulkStatement{15, `INSERT OR REPLACE INTO endings (job_id, ended_at, outcome, status, attempts,
-	credits_billed, body_id, kept, changed, fetched_at, final_url, content_type, error, extracted, headers) VALUES ...`}
+var insertEndings = newBulkStatement(`job_id, ended_at, outcome, status, attempts, credits_billed, body_id, kept, changed,
+	fetched_at, final_url, content_type, error, extracted, headers`, `INSERT OR REPLACE INTO endings ($columns) $rows`)
 
 func (tx *Tx) endJobs(ends []ended) {
 	if len(ends) == 0 {
@@ -42,10 +42,10 @@ func (tx *Tx) endJobs(ends []ended) {
 	}
 	tx.mark()
 	var (
-		now              any = tx.now.String()
-		ids                  = map[State][]int64{}
+		now              = tx.now.String()
+		ids              = map[State][]int64{}
 		waiting, earlier []int64
-		values           = make([]any, 0, len(ends)*insertEndings.width)
+		rows             = tx.bulk(insertEndings)
 	)
 	for _, end := range ends {
 		job := end.job
@@ -65,11 +65,12 @@ func (tx *Tx) endJobs(ends []ended) {
 		if finalURL == job.URL {
 			finalURL = ""
 		}
-		values = append(values, job.ID, now, orNull(end.Outcome), orNull(int64(end.Status)), int64(end.progress.Calls),
-			int64(end.progress.Credits), orNull(end.body.id), end.body.kept, end.body.changed, orNull(end.FetchedAt.String()),
-			orNull(finalURL), orNull(end.ContentType), orNull(end.Error), orNull(end.Extracted), orNull(end.Headers))
+		rows.integer(job.ID).text(now).text(end.Outcome).nonzero(int64(end.Status)).
+			integer(int64(end.progress.Calls)).integer(int64(end.progress.Credits)).
+			nonzero(end.body.id).integer(bit(end.body.kept)).integerIf(end.body.compared, bit(end.body.changed)).
+			time(end.FetchedAt).text(finalURL).text(end.ContentType).text(end.Error).text(end.Extracted).text(end.Headers)
 	}
-	tx.bulk(insertEndings, values)
+	rows.flush()
 	for state, ids := range ids {
 		tx.exec(`UPDATE jobs SET state = ?, leased_at = NULL WHERE id IN (SELECT value FROM json_each(?))`,
 			string(state), idList(ids))

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"database/sql/driver"
 	"encoding/json"
 	"strings"
 	"unicode/utf8"
@@ -57,18 +56,26 @@ func (in *Input) targets() []any {
 	}
 }
 
-// appendValues appends what to bind for InputColumns.
-func (in *Input) appendValues(values []any) []any {
-	body := orNull(in.Body)
-	if !utf8.ValidString(in.Body) {
-		body = []byte(in.Body)
+// addTo adds the cells of InputColumns to a row.
+func (in *Input) addTo(row *bulk) *bulk {
+	addCell(row, in.URL).text(in.Endpoint).text(in.Method).text(in.Headers)
+	if utf8.ValidString(in.Body) {
+		row.text(in.Body)
+	} else {
+		row.blob([]byte(in.Body))
 	}
-	return append(values,
-		in.URL, orNull(in.Endpoint), orNull(in.Method), orNull(in.Headers), body,
-		orNull(in.Options), orNull(in.Batch), in.Priority, orNull(in.RunAt.String()), orNull(in.ExpiresAt.String()),
-		orNull(in.MaxAttempts), orNull(in.DedupeKey), orNull(in.Meta), orNull(in.Fallback),
-		orNull(in.Session), orNull(in.Keep), orNull(in.Depth), orNull(in.Extract),
-		orNull(in.Sitemap), orNull(in.Assets), orNull(in.Include), orNull(in.Exclude), orNull(in.MaxPages))
+	return row.text(in.Options).text(in.Batch).integer(in.Priority).time(in.RunAt).time(in.ExpiresAt).
+		nonzero(int64(in.MaxAttempts)).text(in.DedupeKey).text(in.Meta).text(in.Fallback).
+		text(in.Session).text(in.Keep).nonzero(int64(in.Depth)).text(in.Extract).
+		nonzero(bit(in.Sitemap)).nonzero(bit(in.Assets)).text(in.Include).text(in.Exclude).nonzero(int64(in.MaxPages))
+}
+
+// bit is how SQLite stores a truth value.
+func bit(set bool) int64 {
+	if set {
+		return 1
+	}
+	return 0
 }
 
 // size is roughly the memory that the input takes.
@@ -136,13 +143,13 @@ type Progress struct {
 	Binary bool `json:"binary,omitempty"`
 }
 
-// Value implements driver.Valuer.
-func (p Progress) Value() (driver.Value, error) {
+// stored returns the JSON form, or "" for no progress.
+func (p Progress) stored() string {
 	if p == (Progress{}) {
-		return nil, nil
+		return ""
 	}
-	encoded, err := json.Marshal(p)
-	return string(encoded), err
+	encoded, _ := json.Marshal(p) // numbers and flags cannot fail
+	return string(encoded)
 }
 
 // Scan implements sql.Scanner. Anything unreadable counts as no progress.

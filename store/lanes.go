@@ -13,10 +13,10 @@ func (p position) before(q position) bool {
 
 func (tx *Tx) laneID(endpoint, host string) int64 {
 	key := laneKey{endpoint, host}
-	id, known := tx.laneIDs.Get(key)
-	if known {
+	if id, known := tx.laneIDs.Get(key); known {
 		return id
 	}
+	var id int64
 	args := []any{endpoint, host}
 	if !tx.row(`SELECT id FROM lanes WHERE endpoint = ? AND host = ?`, args, &id) {
 		id = tx.nextID("lanes")
@@ -34,16 +34,16 @@ func (tx *Tx) noteDue(lane int64, at position) {
 	}
 }
 
-var advanceHeads = &bulkStatement{3, `UPDATE lanes SET priority = v.column2, first_job = v.column3
-	FROM (VALUES ...) v WHERE id = v.column1
-		AND (first_job IS NULL OR priority < v.column2 OR priority = v.column2 AND first_job > v.column3)`}
+var advanceHeads = newBulkStatement("id, priority, job", `UPDATE lanes SET priority = v.priority, first_job = v.job
+	FROM ($rows) v WHERE lanes.id = v.id
+		AND (first_job IS NULL OR lanes.priority < v.priority OR lanes.priority = v.priority AND first_job > v.job)`)
 
 func (tx *Tx) saveHeads() {
-	values := make([]any, 0, 3*len(tx.heads))
+	rows := tx.bulk(advanceHeads)
 	for lane, head := range tx.heads {
-		values = append(values, lane, head.priority, head.id)
+		rows.integer(lane).integer(head.priority).integer(head.id)
 	}
-	tx.bulk(advanceHeads, values)
+	rows.flush()
 	clear(tx.heads)
 }
 

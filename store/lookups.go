@@ -80,7 +80,7 @@ func (tx *Tx) saveLookups() {
 	}
 }
 
-var insertLookups = &bulkStatement{2, `INSERT OR REPLACE INTO lookups (key, value) VALUES ...`}
+var insertLookups = newBulkStatement("key, value", `INSERT OR REPLACE INTO lookups ($columns) $rows`)
 
 // mergeLookups takes one step of moving the log into the table. A crash half way
 // only means that the step is taken again.
@@ -97,11 +97,11 @@ func (tx *Tx) mergeLookups() {
 	}
 	// Going faster than entries come keeps memory bounded.
 	step := min(max(lookupStep, len(l.recent)/2), len(l.unmerged))
-	values := make([]any, 0, 2*step)
+	rows := tx.bulk(insertLookups)
 	for _, key := range l.unmerged[:step] {
-		values = append(values, key, l.merging[key])
+		rows.integer(key).integer(l.merging[key])
 	}
-	tx.bulk(insertLookups, values)
+	rows.flush()
 	if l.unmerged = l.unmerged[step:]; len(l.unmerged) > 0 {
 		tx.More = true
 		return

@@ -124,15 +124,15 @@ func (p *picker) readAhead(lane *laneCursor, jobs int) {
 	lane.exhausted = len(lane.ahead) < jobs
 }
 
-var setHeads = &bulkStatement{3, `UPDATE lanes SET priority = v.column2, first_job = v.column3
-	FROM (VALUES ...) v WHERE id = v.column1`}
+var setHeads = newBulkStatement("id, priority, job",
+	`UPDATE lanes SET priority = v.priority, first_job = v.job FROM ($rows) v WHERE lanes.id = v.id`)
 
 func (p *picker) saveHeads(lanes []*laneCursor) {
-	var values []any
+	rows := p.tx.bulk(setHeads)
 	for _, lane := range lanes {
 		if lane.head != lane.stored {
-			values = append(values, lane.id, lane.head.priority, orNull(lane.head.id))
+			rows.integer(lane.id).integer(lane.head.priority).nonzero(lane.head.id)
 		}
 	}
-	p.tx.bulk(setHeads, values)
+	rows.flush()
 }

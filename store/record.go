@@ -18,9 +18,10 @@ type Report struct {
 	MoveTo string
 }
 
-var requeueJobs = &bulkStatement{6, `UPDATE jobs SET state = 'queued', leased_at = NULL, progress = v.column2,
-	wake_at = v.column3, hold = v.column4, pool = v.column5, lane = iif(lane IS NULL, NULL, v.column6)
-	FROM (VALUES ...) v WHERE id = v.column1`}
+var requeueJobs = newBulkStatement("id, progress, wake_at, hold, pool, lane",
+	`UPDATE jobs SET state = 'queued', leased_at = NULL, progress = v.progress, wake_at = v.wake_at, hold = v.hold,
+		pool = v.pool, lane = iif(jobs.lane IS NULL, NULL, v.lane)
+	FROM ($rows) v WHERE jobs.id = v.id`)
 
 // Record stores reports and ends their leases. A void lease's call is logged,
 // and nothing else of its report is kept.
@@ -32,7 +33,7 @@ func (tx *Tx) Record(reports []*Report) {
 	tx.saveAttempts(reports)
 	var (
 		ends     = make([]ended, 0, len(reports))
-		requeued []any
+		requeued = tx.bulk(requeueJobs)
 		versions = tx.currentVersions(reports)
 	)
 	for _, report := range reports {
@@ -47,11 +48,11 @@ func (tx *Tx) Record(reports []*Report) {
 				body: versions.store(report), leased: true,
 			})
 		default:
-			requeued = tx.appendRequeue(requeued, report)
+			tx.requeue(requeued, report)
 		}
 	}
-	versions.save()
-	tx.bulk(requeueJobs, requeued)
+	versions.rows.flush()
+	requeued.flush()
 	tx.endJobs(ends)
 	tx.followLinks(ends)
 	tx.OnCommit(func() {
@@ -63,7 +64,7 @@ func (tx *Tx) Record(reports []*Report) {
 	})
 }
 
-func (tx *Tx) appendRequeue(values []any, report *Report) []any {
+func (tx *Tx) requeue(rows *bulk, report *Report) {
 	lease := report.Lease
 	pool, lane := lease.Pool, lease.lane
 	if report.MoveTo != "" {
@@ -81,7 +82,7 @@ func (tx *Tx) appendRequeue(values []any, report *Report) []any {
 		tx.noteDue(lane, position{lease.Priority, lease.ID})
 	}
 	tx.unadmitted = true // if it was edited while it ran
-	return append(values, lease.ID, report.Progress, wakeAt, orNull(report.Hold), pool, lane)
+	rows.integer(lease.ID).text(report.Progress.stored()).time(wakeAt).text(report.Hold).text(pool).integer(lane)
 }
 
 // chargeVoided keeps a cancelled job's totals true to the call that it had under way.

@@ -42,6 +42,8 @@ func (tx *Tx) oldRun(query string, cutoff Time) (ids []int64) {
 	return ids
 }
 
+var insertHashes = newBulkStatement(bodyColumns, `INSERT INTO bodies ($columns) $rows`)
+
 func (tx *Tx) expireBodies(cutoff Time) (more bool) {
 	seqs := tx.oldRun(`SELECT seq, ended_at FROM endings WHERE seq > (SELECT bodies_expired FROM daemon_state) ORDER BY seq`, cutoff)
 	if len(seqs) == 0 {
@@ -50,18 +52,21 @@ func (tx *Tx) expireBodies(cutoff Time) (more bool) {
 	first, last := seqs[0], seqs[len(seqs)-1]
 	tx.exec(`UPDATE endings SET kept = 0 WHERE seq BETWEEN ? AND ? AND kept`, first, last)
 	// A row that only shrinks leaves its page nearly empty; deleting it frees the page.
-	const columns = "id, request_check, hash, etag, last_modified, content_type, size, is_text"
 	var row [8]any
 	var hashes []any
 	var ids []int64
-	tx.each(`SELECT `+columns+` FROM bodies WHERE id IN (SELECT body_id FROM endings WHERE seq BETWEEN ? AND ?)
+	tx.each(`SELECT `+bodyColumns+` FROM bodies WHERE id IN (SELECT body_id FROM endings WHERE seq BETWEEN ? AND ?)
 			AND data IS NOT NULL AND NOT EXISTS (SELECT 1 FROM endings WHERE body_id = bodies.id AND seq > ?2 AND kept)`,
 		[]any{first, last}, []any{&row[0], &row[1], &row[2], &row[3], &row[4], &row[5], &row[6], &row[7]}, func() bool {
-			ids, hashes = append(ids, row[0].(int64)), append(append(hashes, row[:]...), nil, nil, nil)
+			ids, hashes = append(ids, row[0].(int64)), append(hashes, row[:]...)
 			return true
 		})
 	tx.exec(`DELETE FROM bodies WHERE id IN (SELECT value FROM json_each(?))`, idList(ids))
-	tx.bulk(insertBodies, hashes)
+	rows := tx.bulk(insertHashes)
+	for _, cell := range hashes {
+		rows.scanned(cell)
+	}
+	rows.flush()
 	tx.exec(`UPDATE daemon_state SET bodies_expired = ?`, last)
 	return len(seqs) == retentionStep
 }

@@ -6,21 +6,21 @@ import "cmp"
 type storedBody struct {
 	id   int64
 	kept bool
-	// changed is a bool, or nil the first time that a request succeeds.
-	changed any
+	// compared is false the first time that a request succeeds.
+	compared, changed bool
 }
 
 // versions compares one transaction's bodies with those stored, and stores the new.
 type versions struct {
 	tx    *Tx
 	known map[int64]*Version
-	rows  []any
+	rows  *bulk
 }
 
 // currentVersions reads again what the leases knew, since another job may have
 // fetched the same page meanwhile, or someone deleted it.
 func (tx *Tx) currentVersions(reports []*Report) *versions {
-	v := &versions{tx: tx, rows: make([]any, 0, 64*insertBodies.width)}
+	v := &versions{tx: tx, rows: tx.bulk(insertBodies)}
 	var ids []int64
 	for _, report := range reports {
 		if report.Ending == nil || report.Ending.Body == nil {
@@ -64,16 +64,16 @@ func (v *versions) store(report *Report) storedBody {
 	case body == nil, ending.State != Done && !body.Keep:
 		return storedBody{}
 	case ending.State != Done:
-		return storedBody{id: v.insert(ending, nil), kept: true}
+		return storedBody{id: v.insert(ending, 0), kept: true}
 	case body.NotModified:
 		previous := v.known[lease.Previous.id]
 		v.revalidate(previous, cmp.Or(body.ETag, previous.ETag), cmp.Or(body.LastModified, previous.LastModified))
-		return storedBody{id: previous.id, kept: body.Keep, changed: false}
+		return storedBody{id: previous.id, kept: body.Keep, compared: true}
 	}
 	stored := storedBody{kept: body.Keep}
 	if latest := v.latest(lease); latest != nil {
 		same := latest.hash == body.hash
-		stored.changed = !same
+		stored.compared, stored.changed = true, !same
 		if same && (latest.Kept || !body.Keep) && latest.ContentType == ending.ContentType {
 			v.revalidate(latest, body.ETag, body.LastModified)
 			stored.id = latest.id
@@ -91,35 +91,22 @@ func (v *versions) store(report *Report) storedBody {
 
 func (v *versions) revalidate(version *Version, etag, lastModified string) {
 	if version.ETag != etag || version.LastModified != lastModified {
-		v.save() // the row may be of this transaction
+		v.rows.flush() // the row may be of this transaction
 		version.ETag, version.LastModified = etag, lastModified
 		v.tx.exec(`UPDATE bodies SET etag = ?, last_modified = ? WHERE id = ?`, orNull(etag), orNull(lastModified), version.id)
 	}
 }
 
-var insertBodies = &bulkStatement{11, `INSERT INTO bodies (id, request_check, hash, etag, last_modified, content_type,
-	size, is_text, text_size, data, text_data) VALUES ...`}
+// bodyColumns describe a version without its bytes.
+const bodyColumns = "id, request_check, hash, etag, last_modified, content_type, size, is_text"
 
-// insert queues a row of bodies; check is nil for a failure's body.
-func (v *versions) insert(ending *Ending, check any) int64 {
+var insertBodies = newBulkStatement(bodyColumns+", text_size, data, text_data", `INSERT INTO bodies ($columns) $rows`)
+
+// insert queues a row of bodies; check is 0 for a failure's body.
+func (v *versions) insert(ending *Ending, check int64) int64 {
 	id, body := v.tx.nextID("bodies"), ending.Body
-	var data, text, textSize any
-	if body.Keep {
-		data = body.data.Data
-	}
-	if body.text.Data != nil {
-		text, textSize = body.text.Data, body.text.Size
-	}
-	v.rows = append(v.rows, id, check, body.hash[:], orNull(body.ETag), orNull(body.LastModified), orNull(ending.ContentType),
-		int64(body.data.Size), body.isText, textSize, data, text)
-	// SQLite copies a statement's values, so large ones go a few at a time.
-	if body.Size() > 128<<10 || len(v.rows) == cap(v.rows) {
-		v.save()
-	}
+	v.rows.integer(id).nonzero(check).blob(body.hash[:]).text(body.ETag).text(body.LastModified).text(ending.ContentType).
+		integer(int64(body.data.Size)).integer(bit(body.isText)).
+		integerIf(body.text.Data != nil, int64(body.text.Size)).blob(body.data.Data).blob(body.text.Data)
 	return id
-}
-
-func (v *versions) save() {
-	v.tx.bulk(insertBodies, v.rows)
-	v.rows = v.rows[:0]
 }

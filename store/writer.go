@@ -195,13 +195,14 @@ func (tx *Tx) mark() {
 // nextID reserves an id of an AUTOINCREMENT table, so that rows can refer to
 // each other before they are inserted in bulk.
 func (tx *Tx) nextID(table string) int64 {
-	last, known := tx.nextIDs[table]
-	if !known {
+	if _, known := tx.nextIDs[table]; !known {
+		var last int64
 		tx.row(`SELECT max(ifnull((SELECT seq FROM sqlite_sequence WHERE name = ?), 0),
 			ifnull((SELECT max(rowid) FROM `+table+`), 0))`, []any{table}, &last)
+		tx.nextIDs[table] = last
 	}
-	tx.nextIDs[table] = last + 1
-	return last + 1
+	tx.nextIDs[table]++
+	return tx.nextIDs[table]
 }
 
 // Failed reports whether the transaction has failed, so that what it read since

@@ -12,7 +12,7 @@ import (
 	"pgregory.net/rapid"
 )
 
-func openWriter(t *testing.T, path string) *Writer {
+func openWriter(t testing.TB, path string) *Writer {
 	t.Helper()
 	w, err := OpenWriter(path)
 	require(t, err)
