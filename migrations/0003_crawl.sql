@@ -37,7 +37,6 @@ CREATE TABLE jobs (
     lane         INTEGER, -- lanes.id; NULL until the daemon has admitted the job
     wake_at      TEXT,    -- waiting for this time: run_at, or a retry's back-off
     hold         TEXT,    -- waiting for the row of holds with this key
-    leased_at    TEXT,    -- set while a call may be under way
     progress     TEXT,    -- JSON: attempts used, calls made, credits billed
     parent_id    INTEGER, -- the job on whose page this URL was found
     crawl_id     INTEGER, -- the job that started that crawl
@@ -234,6 +233,15 @@ CREATE TABLE lanes (
 CREATE INDEX lanes_ready ON lanes (endpoint, priority DESC, first_job)
     WHERE first_job IS NOT NULL AND ready_at IS NULL;
 CREATE INDEX lanes_resting ON lanes (ready_at) WHERE ready_at IS NOT NULL;
+
+CREATE TABLE leases (
+    -- The jobs that are running, or ready to. After a crash each counts as an interrupted call.
+    id        INTEGER PRIMARY KEY,
+    endpoint  TEXT NOT NULL,
+    since     TEXT,          -- NULL: these are not sent before they have moved to another row
+    jobs      TEXT NOT NULL, -- JSON array of jobs.id
+    void_jobs TEXT NOT NULL  -- likewise, for those since cancelled, changed or deleted
+);
 
 CREATE TABLE lookups (
     -- Hashes of requests (value: the latest bodies.id) and of links that a crawl has seen (their jobs.id).

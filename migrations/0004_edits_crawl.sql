@@ -9,7 +9,7 @@ WHEN NOT EXISTS (SELECT 1 FROM daemon_writing)
 BEGIN
     SELECT RAISE(ABORT, 'id, state and the columns from host on are set by crawld: leave them out')
     WHERE NEW.id <> -1 OR NEW.state <> 'queued'
-        OR coalesce(NEW.pool, NEW.host, NEW.lane, NEW.wake_at, NEW.hold, NEW.leased_at) IS NOT NULL;
+        OR coalesce(NEW.pool, NEW.host, NEW.lane, NEW.wake_at, NEW.hold) IS NOT NULL;
     INSERT INTO job_form VALUES (
         NEW.url, NEW.endpoint, NEW.headers, NEW.options, NEW.priority, NEW.run_at, NEW.expires_at,
         NEW.max_attempts, NEW.meta, NEW.fallback, NEW.keep, NEW.depth, NEW.extract, NEW.sitemap,
@@ -43,13 +43,12 @@ BEGIN
         NEW.url, NEW.endpoint, NEW.headers, NEW.options, NEW.priority, NEW.run_at, NEW.expires_at,
         NEW.max_attempts, NEW.meta, NEW.fallback, NEW.keep, NEW.depth, NEW.extract, NEW.sitemap,
         NEW.assets, NEW.max_pages);
-    -- A call under way for another request must not become this job's result.
-    UPDATE jobs SET state = 'queued' WHERE id = NEW.id AND state = 'leased'
+    -- Another request starts afresh, so that a call under way does not become its result.
+    UPDATE jobs SET state = 'queued' WHERE id = NEW.id AND state IN ('queued', 'leased')
         AND (NEW.url, NEW.endpoint, NEW.method, NEW.headers, NEW.body, NEW.options, NEW.session)
         IS NOT (OLD.url, OLD.endpoint, OLD.method, OLD.headers, OLD.body, OLD.options, OLD.session);
     UPDATE jobs SET lane = NULL, hold = NULL, host = iif(NEW.expires_at IS OLD.expires_at, host, NULL),
-        wake_at = iif(NEW.run_at IS OLD.run_at, wake_at, NULL),
-        pool = iif(NEW.endpoint IS OLD.endpoint, pool, NULL)
+        wake_at = iif(NEW.run_at IS OLD.run_at, wake_at, NULL)
     WHERE id = NEW.id AND state IN ('queued', 'leased');
 END;
 -- +goose StatementEnd
@@ -58,7 +57,7 @@ END;
 CREATE TRIGGER jobs_requeued AFTER UPDATE OF state ON jobs
 WHEN NEW.state = 'queued' AND NOT EXISTS (SELECT 1 FROM daemon_writing)
 BEGIN
-    UPDATE jobs SET pool = NULL, host = NULL, lane = NULL, wake_at = NULL, hold = NULL, leased_at = NULL,
+    UPDATE jobs SET pool = NULL, host = NULL, lane = NULL, wake_at = NULL, hold = NULL,
         progress = ifnull(
             (SELECT json_object('calls', attempts, 'credits', credits_billed, 'body', body_id) FROM endings WHERE job_id = NEW.id),
             iif(json_valid(progress), json_object(
@@ -74,7 +73,7 @@ END;
 CREATE TRIGGER jobs_cancelled AFTER UPDATE OF state ON jobs
 WHEN NEW.state = 'cancelled' AND OLD.state <> 'cancelled' AND NOT EXISTS (SELECT 1 FROM daemon_writing)
 BEGIN
-    UPDATE jobs SET wake_at = NULL, hold = NULL, leased_at = NULL WHERE id = NEW.id;
+    UPDATE jobs SET wake_at = NULL, hold = NULL WHERE id = NEW.id;
     DELETE FROM bodies WHERE id = iif(json_valid(NEW.progress), NEW.progress ->> 'body', NULL)
         AND NOT EXISTS (SELECT 1 FROM endings WHERE body_id = bodies.id);
     INSERT INTO endings (job_id, ended_at, error, attempts, credits_billed)
@@ -162,6 +161,14 @@ END;
 CREATE TRIGGER lanes_stay BEFORE DELETE ON lanes
 BEGIN
     SELECT RAISE(ABORT, 'queued jobs are found through lanes, so its rows cannot be deleted');
+END;
+-- +goose StatementEnd
+
+-- +goose StatementBegin
+CREATE TRIGGER leases_stay BEFORE DELETE ON leases
+WHEN NOT EXISTS (SELECT 1 FROM daemon_writing)
+BEGIN
+    SELECT RAISE(ABORT, 'without their rows of leases, jobs would be lost in a crash: cancel the jobs instead');
 END;
 -- +goose StatementEnd
 

@@ -3,6 +3,7 @@ package scheduler
 import (
 	"context"
 	"log/slog"
+	"runtime"
 	"time"
 
 	"crawld/fetcher"
@@ -20,20 +21,14 @@ type call struct {
 	forRobots bool
 	// tries is whether it is the first call with its features.
 	tries bool
-	// wait is nil if the lease is marked already.
-	wait *arming
+	// marked, if the lease was taken without the mark, is closed once it has that.
+	marked chan struct{}
 
 	// lane and slot are what the call occupies since hopAt; a redirect changes
 	// them, and slot is nil while it waits.
 	lane  *lane
 	slot  *limit.Call
 	hopAt time.Time
-}
-
-// arming is a call that waits for its lease to be marked.
-type arming struct {
-	lease *store.Lease
-	armed chan struct{}
 }
 
 // start takes a lane's first ticket, which every limit has just allowed.
@@ -62,9 +57,10 @@ func (s *Scheduler) start(l *lane, now time.Time) {
 		s.beginFirst(t)
 		t.rung.begin()
 		if t.lease.Since.IsZero() {
-			c.wait = &arming{t.lease, make(chan struct{})}
-			s.outbox.arming = append(s.outbox.arming, c.wait)
+			c.marked = make(chan struct{})
+			s.outbox.awaited = append(s.outbox.awaited, c.marked)
 		}
+		s.outbox.started = append(s.outbox.started, t.lease)
 	}
 	select {
 	case s.idleWorkers <- c:
@@ -124,6 +120,9 @@ const heldBodyBytes = 256 << 10
 // work makes the call and reports it. The slots are free for the next call before
 // the slow work on the page begins.
 func (s *Scheduler) work(c *call) {
+	// Answers that have come are read first, so that requests go out in bursts,
+	// which cost fewer thread switches.
+	runtime.Gosched()
 	result, sent := s.send(c)
 	var rules *robotsRules
 	if c.forRobots {
@@ -167,7 +166,9 @@ func (s *Scheduler) work(c *call) {
 	s.backlog.bytes += yield.bytes
 	s.outbox.answered.calls++
 	s.outbox.answered.bytes += yield.bytes
-	s.working--
+	if s.working--; s.working == 0 {
+		signal(s.quiet)
+	}
 	signal(s.kicked)
 	if s.solo.running || s.solo.waiting != nil {
 		s.solo.running = s.solo.running && !c.runsAlone()
@@ -177,9 +178,9 @@ func (s *Scheduler) work(c *call) {
 
 // send makes the call, unless its job was cancelled while the lease was being marked.
 func (s *Scheduler) send(c *call) (result fetcher.Result, sent bool) {
-	if c.wait != nil {
+	if c.marked != nil {
 		select {
-		case <-c.wait.armed:
+		case <-c.marked:
 		case <-s.calls.Done():
 		}
 		if c.lease.Void() || s.calls.Err() != nil {

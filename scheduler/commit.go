@@ -91,11 +91,7 @@ func (s *Scheduler) save(tx *store.Tx, now time.Time) {
 		write(tx)
 	}
 	tx.Record(out.reports)
-	leases := make([]*store.Lease, len(out.arming))
-	for i, a := range out.arming {
-		leases[i] = a.lease
-	}
-	tx.Arm(leases)
+	tx.Start(out.started)
 	s.forgetIdleSessions(now)
 }
 
@@ -134,8 +130,8 @@ func (s *Scheduler) afterCommit(tickets []*ticket, nextAt time.Time) {
 	for _, release := range saved.releases {
 		release()
 	}
-	for _, a := range saved.arming {
-		close(a.armed)
+	for _, marked := range saved.awaited {
+		close(marked)
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -18,9 +18,9 @@ func TestCleanStopFinishesCallsAndLeavesNoOtherTrace(t *testing.T) {
 		w.add(10, "url", `'a.test/' || i`)
 		w.start()
 		w.pass(time.Second)
-		w.expect(`SELECT count(*) > 2 FROM jobs WHERE state = 'leased'`, "1")
+		w.expect(`SELECT count(*), (`+countLeases+`) > 2 FROM jobs WHERE state = 'leased'`, "2|1")
 		w.stop()
-		w.expect(`SELECT state, count(*), count(progress), count(leased_at) FROM jobs GROUP BY 1`, "done|2|0|0 queued|8|0|0")
+		w.expect(`SELECT state, count(*), count(progress) FROM jobs GROUP BY 1`, "done|2|0 queued|8|0")
 		w.expect(`SELECT count(*) FROM attempts`, "2")
 		w.expect(`SELECT kind FROM events WHERE endpoint IS NULL`, "start stop")
 	})
@@ -32,13 +32,29 @@ func TestCrashRepeatsOnlyWhatIsSafeToRepeat(t *testing.T) {
 		w.add(4, "url, method, max_attempts", `'a.test/' || i, iif(i = 1, 'GET', 'POST'), 1`)
 		w.start()
 		w.pass(time.Second)
-		w.expect(`SELECT count(*) FROM jobs WHERE state = 'leased'`, "4")
+		w.expect(countLeases, "4")
 		w.crash()
 		w.drain()
 		w.expect(`SELECT job_id FROM attempts WHERE outcome = 'interrupted' ORDER BY 1`, "1 2")
 		w.expect(`SELECT state, attempts FROM results ORDER BY job_id`, "done|2 failed|1 done|1 done|1")
 		w.expectCalls("/2", 1)
 		w.expect(`SELECT count(*) FROM events WHERE kind = 'recovered'`, "1")
+	})
+}
+
+func TestACallIsLoggedAfterACrashWhateverBecameOfItsJob(t *testing.T) {
+	simulate(t, func(w *world) {
+		w.answer = taking(10 * time.Second)
+		w.add(4, "url", `'a' || i || '.test/'`)
+		w.start()
+		w.pass(time.Second)
+		w.exec(`DELETE FROM jobs WHERE id = 1; UPDATE jobs SET state = 'cancelled' WHERE id = 2`)
+		w.pass(time.Second)
+		w.crash()
+		w.exec(`DELETE FROM jobs WHERE id = 3; UPDATE jobs SET url = 'b.test/' WHERE id = 4`)
+		w.drain()
+		w.expect(`SELECT job_id FROM attempts WHERE outcome = 'interrupted' ORDER BY 1`, "1 2 3 4")
+		w.expect(`SELECT job_id, state FROM results ORDER BY 1`, "2|cancelled 4|done")
 	})
 }
 

@@ -301,7 +301,7 @@ func TestAPoolBoundByTheMinuteHoldsFewLeases(t *testing.T) {
 		w.pass(10 * time.Second)
 		w.exec(`SELECT 1`) // its nudge stands in for the poll
 		w.pass(time.Second)
-		w.expect(`SELECT count(*) <= 4, (SELECT bound_by FROM pools WHERE endpoint = 'single') FROM jobs WHERE state = 'leased'`, "1|minute")
+		w.expect(`SELECT (`+countLeases+`) <= 4, bound_by FROM pools WHERE endpoint = 'single'`, "1|minute")
 		w.pass(3 * time.Minute)
 		w.expectStates("done|500")
 	})

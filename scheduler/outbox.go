@@ -12,7 +12,10 @@ import (
 // outbox holds what the next commit must store.
 type outbox struct {
 	reports []*store.Report
-	arming  []*arming
+	// started holds the leases whose calls have started, and awaited a channel to close
+	// after the commit for each of those that waits for it.
+	started []*store.Lease
+	awaited []chan struct{}
 	holds   []holdEdit
 	writes  []func(*store.Tx)
 	// answered is the part of the backlog that the reports free, and releases
@@ -22,13 +25,14 @@ type outbox struct {
 }
 
 func (o *outbox) empty() bool {
-	return len(o.reports)+len(o.arming)+len(o.holds)+len(o.writes) == 0
+	return len(o.reports)+len(o.started)+len(o.holds)+len(o.writes) == 0
 }
 
 // takeFrom moves everything out of other, to come after what o holds.
 func (o *outbox) takeFrom(other *outbox) {
 	o.reports = append(o.reports, other.reports...)
-	o.arming = append(o.arming, other.arming...)
+	o.started = append(o.started, other.started...)
+	o.awaited = append(o.awaited, other.awaited...)
 	o.holds = append(o.holds, other.holds...)
 	o.writes = append(o.writes, other.writes...)
 	o.releases = append(o.releases, other.releases...)
@@ -41,7 +45,7 @@ func (o *outbox) takeFrom(other *outbox) {
 type backlog struct{ calls, bytes int }
 
 // full is whether new calls must wait for the disk.
-func (b backlog) full() bool { return b.calls >= 8192 || b.bytes >= 32<<20 }
+func (b backlog) full() bool { return b.calls >= 16384 || b.bytes >= 32<<20 }
 
 // write queues a change for the next commit. It may run more than once, if a
 // commit fails, and runs without the mutex.

@@ -55,7 +55,7 @@ func TestSlowHostsAndPoolsHoldNobodyUp(t *testing.T) {
 		w.pass(5100 * time.Millisecond) // 100 calls of 0.1 s, two at a time
 		w.expectStates(fmt.Sprint("done|100 queued|", slow+40))
 		w.equal("calls at once to the slow host", w.peak("direct https://slow"), 2)
-		w.expect(`SELECT count(*) < 30 FROM jobs WHERE state = 'leased'`, "1")
+		w.expect(`SELECT (`+countLeases+`) < 30`, "1")
 	})
 }
 

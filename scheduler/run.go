@@ -56,7 +56,7 @@ func (s *Scheduler) Run(ctx context.Context, ready func()) error {
 			if s.finished(err) {
 				return errors.Join(fatal, s.closingCheck(fatal))
 			}
-			time.Sleep(pace.rest(now, time.Now(), reports, err))
+			s.restAfterCommit(pace.rest(now, time.Now(), reports, err))
 		}
 
 		wait := poll
@@ -128,39 +128,4 @@ func (s *Scheduler) closingCheck(known error) error {
 		return err
 	}
 	return nil
-}
-
-// pacer spaces commits: for larger groups, and so that others get the lock.
-type pacer struct {
-	since time.Time
-	busy  time.Duration
-}
-
-const (
-	// A client that waits for the lock tries at least every 100 ms, so a busy
-	// writer leaves it a longer gap than that within each second.
-	gapEvery = 700 * time.Millisecond
-	lockGap  = 105 * time.Millisecond
-	// restPerReport makes the groups grow with the rate.
-	restPerReport = 30 * time.Microsecond
-	maxGroupRest  = 20 * time.Millisecond
-)
-
-// rest returns how long to wait after a commit of some reports that ran from start to end.
-func (p *pacer) rest(start, end time.Time, reports int, err error) time.Duration {
-	switch {
-	case store.IsBusy(err):
-		return 10 * time.Millisecond
-	case err != nil:
-		return time.Second
-	}
-	p.busy += end.Sub(start)
-	if span := end.Sub(p.since); span >= gapEvery {
-		crowded := p.busy > span/2
-		p.since, p.busy = end, 0
-		if crowded {
-			return lockGap
-		}
-	}
-	return time.Millisecond + min(time.Duration(reports)*restPerReport, maxGroupRest)
 }

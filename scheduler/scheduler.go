@@ -37,10 +37,12 @@ type Scheduler struct {
 	idleWorkers chan *call
 	// kicked asks for a commit, and nudged for a look at whether one is needed.
 	kicked, nudged chan struct{}
-	pools          []*pool
-	forms          forms
-	robots         robotsCache
-	health         health
+	// quiet says that the last running call has been reported.
+	quiet  chan struct{}
+	pools  []*pool
+	forms  forms
+	robots robotsCache
+	health health
 	// idlePoll is the longest time between two looks at the files.
 	idlePoll time.Duration
 	committer
@@ -69,7 +71,7 @@ type Scheduler struct {
 func New(db *store.Writer, fetch Fetcher, cfg Config, log *slog.Logger) *Scheduler {
 	s := &Scheduler{
 		store: db, fetcher: fetch, log: log,
-		kicked: make(chan struct{}, 1), nudged: make(chan struct{}, 1), idleWorkers: make(chan *call),
+		kicked: make(chan struct{}, 1), nudged: make(chan struct{}, 1), quiet: make(chan struct{}, 1), idleWorkers: make(chan *call),
 		forms: newForms(), robots: newRobotsCache(), idlePoll: 500 * time.Millisecond,
 		committer: committer{sessions: map[string]*session{}},
 		governor:  limit.New(cfg.Limits, rand.Uint64()),

@@ -249,6 +249,8 @@ func (w *world) expect(query, want string) {
 	w.equal(query, w.ask(query), want)
 }
 
+const countLeases = `SELECT count(*) FROM leases, json_each(leases.jobs)`
+
 func (w *world) expectStates(want string) {
 	w.t.Helper()
 	w.expect(`SELECT iif(state = 'leased', 'queued', state), count(*) FROM jobs GROUP BY 1`, want)
@@ -305,6 +307,7 @@ func (w *world) audit() {
 				FROM attempts LEFT JOIN refusals ON attempt_id = id GROUP BY 1`},
 		{`SELECT total(calls), total(credits_billed) FROM batch_calls`, `SELECT count(*), total(credits_billed) FROM attempts`},
 		{`SELECT total(queued), total(in_flight) FROM pools`, `SELECT count(pool), 0 FROM jobs WHERE state = 'queued'`},
+		{`SELECT count(*) FROM leases`, `SELECT 0`},
 		{`SELECT count(*), total(job_id), 0 FROM endings`,
 			`SELECT count(*), total(id), total(state = 'leased') FROM jobs WHERE state <> 'queued'`},
 	} {

@@ -72,8 +72,7 @@ func (tx *Tx) endJobs(ends []ended) {
 	}
 	rows.flush()
 	for state, ids := range ids {
-		tx.exec(`UPDATE jobs SET state = ?, leased_at = NULL WHERE id IN (SELECT value FROM json_each(?))`,
-			string(state), idList(ids))
+		tx.setState(ids, state)
 	}
 	if len(earlier) > 0 {
 		tx.exec(`DELETE FROM bodies WHERE id IN (SELECT value FROM json_each(?))

@@ -12,7 +12,7 @@ const (
 	chunkBytes = 32 << 20
 )
 
-const firstStride = 512
+const leastStride = 1024
 
 // intake is the daemon's place in the inbox.
 type intake struct {
@@ -21,6 +21,8 @@ type intake struct {
 	behind bool
 	// stride is how many rows a transaction takes at most.
 	stride int
+	// leased is how many jobs the last transaction leased.
+	leased int
 	// checked is whether the inbox has been read since the cursor was loaded.
 	checked bool
 	// taken holds, sorted, the tokens of rows up to CheckThrough that are jobs
@@ -48,6 +50,7 @@ func (tx *Tx) takeInbox() {
 	if err := feed.takeError(); err != nil && tx.err == nil {
 		tx.err = err
 	}
+	in.leased = 0
 	tx.Insert(jobs)
 	tx.More = tx.More || in.behind
 }
@@ -74,8 +77,11 @@ func (tx *Tx) readInbox() (jobs []*Job) {
 		tokens      []byte
 		rows, bytes int
 	)
-	// A long run of rows begins with short transactions, in which the pools find their pace.
-	in.behind, in.stride = false, min(max(2*in.stride, firstStride), chunkJobs)
+	// Intake outruns leasing only by so much, since the pools wait for this transaction.
+	if in.stride *= 2; in.leased > 0 {
+		in.stride = 2 * in.leased
+	}
+	in.behind, in.stride = false, min(max(in.stride, leastStride), chunkJobs)
 	feed.each(`SELECT id, CAST(token AS INTEGER), `+selectInput+` FROM jobs WHERE id > ? ORDER BY id`,
 		[]any{in.Row}, append([]any{&in.Row, &in.Token}, input.targets()...), func() bool {
 			if _, taken := slices.BinarySearch(in.taken, in.Token); !taken || in.Row > in.CheckThrough {

@@ -118,7 +118,7 @@ var selectJob = "id, " + selectInput + ", pool, host, progress, parent_id, crawl
 
 // targets returns where to scan selectJob.
 func (j *Job) targets() []any {
-	return append(append([]any{&j.ID}, j.Input.targets()...),
+	return append(append([]any{integer(&j.ID)}, j.Input.targets()...),
 		(*text)(&j.Pool), (*text)(&j.Host), &j.Progress, integer(&j.ParentID), integer(&j.CrawlID),
 		integer(&j.ScheduleID), integer(&j.lane), (*looseTime)(&j.wakeAt))
 }

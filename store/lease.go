@@ -9,7 +9,7 @@ import (
 type Lease struct {
 	*Job
 	// Since is when the lease was marked as "may have been sent". It is zero for
-	// one that was taken without the mark, which Arm must then set.
+	// one that was taken without the mark, which Start must then set.
 	Since time.Time
 	// Previous is the last successful answer to the same request, or nil.
 	Previous *Version
@@ -18,6 +18,8 @@ type Lease struct {
 	// batch is the job's batch in the file, which may change while it runs.
 	batch string
 	void  atomic.Bool
+	// group is nil once the lease has ended.
+	group *leaseGroup
 }
 
 // Void reports whether someone has cancelled, requeued, changed or deleted the
@@ -56,11 +58,7 @@ func (tx *Tx) Lease(endpoint string, demand Demand) (leases []*Lease) {
 		}
 	}
 	tx.findPrevious(leases)
-	tx.OnCommit(func() {
-		for _, lease := range leases {
-			tx.w.leases[lease.ID] = lease
-		}
-	})
+	tx.intake.leased += len(leases)
 	return leases
 }
 
@@ -72,7 +70,8 @@ func (tx *Tx) leaseJobs(ids []int64, p *picker) (leases []*Lease) {
 	tx.mark()
 	var (
 		row              Job
-		marked, unmarked []int64
+		marked, unmarked []*Lease
+		expiring         []int64
 		held             = map[string][]int64{}
 		expired          []ended
 	)
@@ -86,9 +85,12 @@ func (tx *Tx) leaseJobs(ids []int64, p *picker) (leases []*Lease) {
 			} else {
 				lease := &Lease{Job: job, batch: job.Batch}
 				if p.demand.Cautious(job) {
-					unmarked = append(unmarked, job.ID)
+					unmarked = append(unmarked, lease)
 				} else {
-					lease.Since, marked = tx.now.Time, append(marked, job.ID)
+					lease.Since, marked = tx.now.Time, append(marked, lease)
+				}
+				if !job.ExpiresAt.IsZero() {
+					expiring = append(expiring, job.ID)
 				}
 				leases = append(leases, lease)
 				return true
@@ -96,8 +98,9 @@ func (tx *Tx) leaseJobs(ids []int64, p *picker) (leases []*Lease) {
 			p.count(job.Host, -1)
 			return true
 		})
-	tx.markLeased(marked, tx.now)
-	tx.markLeased(unmarked, Time{})
+	tx.listLeases(marked, tx.now)
+	tx.listLeases(unmarked, Time{})
+	tx.setState(expiring, Leased) // or one might be cancelled after its call has started
 	for key, ids := range held {
 		tx.exec(`UPDATE jobs SET hold = ? WHERE id IN (SELECT value FROM json_each(?))`, key, idList(ids))
 		tx.suspectHold(key)
@@ -106,64 +109,28 @@ func (tx *Tx) leaseJobs(ids []int64, p *picker) (leases []*Lease) {
 	return leases
 }
 
-func (tx *Tx) markLeased(ids []int64, since Time) {
+func (tx *Tx) setState(ids []int64, state State) {
 	if len(ids) > 0 {
 		tx.mark()
-		tx.exec(`UPDATE jobs SET state = 'leased', leased_at = ? WHERE id IN (SELECT value FROM json_each(?))`,
-			since, idList(ids))
+		tx.exec(`UPDATE jobs SET state = ? WHERE id IN (SELECT value FROM json_each(?))`, string(state), idList(ids))
 	}
 }
 
-// Arm marks cautious leases as "may have been sent". Their calls may start once
-// the transaction has committed.
-func (tx *Tx) Arm(leases []*Lease) {
+// Start shows jobs as leased whose calls have started and are not reported yet. It
+// marks cautious ones as "may have been sent": their calls must wait for the commit.
+func (tx *Tx) Start(leases []*Lease) {
 	var ids []int64
+	cautious := map[string][]*Lease{}
 	for _, lease := range leases {
-		if !lease.Void() {
-			ids = append(ids, lease.ID)
+		if lease.group == nil || lease.Void() {
+			continue
+		}
+		if ids = append(ids, lease.ID); lease.group.since.IsZero() {
+			cautious[lease.Pool] = append(cautious[lease.Pool], lease)
 		}
 	}
-	tx.markLeased(ids, tx.now)
-}
-
-// checkLeases voids the leases whose jobs someone has taken out of that state.
-// Only this Writer puts jobs into it, so the state alone tells.
-func (tx *Tx) checkLeases() {
-	batches := make(map[int64]string, len(tx.w.leases))
-	var (
-		id    int64
-		batch text
-	)
-	tx.each(`SELECT id, batch FROM jobs INDEXED BY jobs_leased WHERE state = 'leased'`, nil, []any{&id, &batch}, func() bool {
-		batches[id] = string(batch)
-		return true
-	})
-	if tx.err != nil {
-		return
+	for _, leases := range cautious {
+		tx.listLeases(leases, tx.now)
 	}
-	for id, lease := range tx.w.leases {
-		if batch, leased := batches[id]; leased {
-			lease.batch = batch
-		} else {
-			lease.void.Store(true)
-			delete(tx.w.leases, id)
-		}
-	}
-}
-
-// Abandoned returns the leases that an earlier run left open.
-// Report each of them in this transaction.
-func (tx *Tx) Abandoned() (leases []*Lease) {
-	var (
-		row   Job
-		since looseTime
-	)
-	tx.each(`SELECT `+selectJob+`, leased_at FROM jobs INDEXED BY jobs_leased WHERE state = 'leased'`,
-		nil, append(row.targets(), &since), func() bool {
-			if tx.w.leases[row.ID] == nil {
-				leases = append(leases, &Lease{Job: new(row), Since: since.Time, batch: row.Batch})
-			}
-			return true
-		})
-	return leases
+	tx.setState(ids, Leased)
 }

@@ -79,7 +79,8 @@ func (db *DB) Outlook(batch string, now time.Time) (outlook Outlook, err error) 
 			ifnull(sum(jobs) FILTER (WHERE state = 'failed'), 0), ifnull(sum(jobs) FILTER (WHERE state = 'cancelled'), 0),
 			(SELECT ifnull(sum(credits_billed), 0) FROM batch_calls j WHERE `+inBatch+`),
 			EXISTS (SELECT 1 FROM schedules WHERE copy_after IS NOT NULL)
-				OR EXISTS (SELECT 1 FROM jobs j INDEXED BY jobs_leased WHERE state = 'leased' AND `+inBatch+`)
+				OR EXISTS (SELECT 1 FROM leases l, json_each(l.jobs) k CROSS JOIN jobs j ON j.id = k.value
+					WHERE `+leaseHolds+` AND `+inBatch+`)
 		FROM job_counts j WHERE `+inBatch, sql.Named("batch", batch)).
 		Scan(&outlook.Queued, &outlook.Done, &outlook.Failed, &outlook.Cancelled, &outlook.CreditsBilled, &underWay)
 	outlook.Moving = underWay || last.Row != 0 && (last.Row != taken.Row || last.Token != taken.Token)

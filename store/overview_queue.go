@@ -48,7 +48,9 @@ const overviewDue = `
 		LIMIT ?2
 	)
 	SELECT (SELECT count(*) FROM busy) AS lanes,
-		(SELECT count(*) FROM jobs WHERE state = 'leased' AND pool = ?1) AS leased,
+		(SELECT count(*) FROM jobs WHERE state = 'leased' AND pool = ?1) + (
+			SELECT count(*) FROM leases, json_each(leases.jobs) k CROSS JOIN jobs j ON j.id = k.value
+			WHERE leases.endpoint = ?1 AND j.state = 'queued' AND j.lane NOT IN busy) AS leased,
 		(SELECT count(*) FROM (SELECT 1 FROM busy CROSS JOIN jobs ON lane = busy.id
 			WHERE state = 'queued' AND lane IS NOT NULL AND wake_at IS NULL AND hold IS NULL LIMIT ?3)) AS due`
 

@@ -9,8 +9,10 @@ type laneCursor struct {
 	// stored is the head in the table; head is the best knowledge now, with id 0
 	// once the lane is known to be empty.
 	stored, head position
-	// ahead holds jobs read and not yet picked, and read counts all that were read.
+	// ahead holds jobs read and not yet picked. read counts all that were read,
+	// and next is where reading goes on.
 	ahead     []position
+	next      position
 	read      int
 	exhausted bool
 }
@@ -102,7 +104,7 @@ func (p *picker) readLanes() (lanes []*laneCursor, cutoff *position) {
 				return false
 			}
 			if p.room(&lane) > 0 {
-				lane.stored = lane.head
+				lane.stored, lane.next = lane.head, lane.head
 				lanes = append(lanes, new(lane))
 			}
 			return true
@@ -110,16 +112,21 @@ func (p *picker) readLanes() (lanes []*laneCursor, cutoff *position) {
 	return lanes, cutoff
 }
 
+const dueInLane = `SELECT priority, id FROM jobs INDEXED BY jobs_due
+	WHERE lane = ?1 AND state = 'queued' AND lane IS NOT NULL AND wake_at IS NULL AND hold IS NULL`
+
+// readAhead reads up to so many jobs. Leased ones may still be among the due: they
+// come before the head, unless an earlier job has become due since.
 func (p *picker) readAhead(lane *laneCursor, jobs int) {
 	var at position
-	// "+ 0" keeps SQLite from planning again for each new value.
-	p.tx.each(`SELECT priority, id FROM jobs INDEXED BY jobs_due
-		WHERE lane = ? AND state = 'queued' AND lane IS NOT NULL AND wake_at IS NULL AND hold IS NULL
-		ORDER BY priority DESC, id LIMIT ? + 0 OFFSET ? + 0`,
-		[]any{lane.id, jobs, lane.read}, []any{integer(&at.priority), &at.id}, func() bool {
-			lane.ahead = append(lane.ahead, at)
-			return true
+	p.tx.each(dueInLane+` AND priority = ?2 AND id >= ?3 UNION ALL `+dueInLane+` AND priority < ?2 ORDER BY priority DESC, id`,
+		[]any{lane.id, lane.next.priority, lane.next.id}, []any{integer(&at.priority), &at.id}, func() bool {
+			if p.tx.w.current[at.id] == nil {
+				lane.ahead = append(lane.ahead, at)
+			}
+			return len(lane.ahead) < jobs
 		})
+	lane.next = position{at.priority, at.id + 1}
 	lane.read += len(lane.ahead)
 	lane.exhausted = len(lane.ahead) < jobs
 }

@@ -19,7 +19,7 @@ type Report struct {
 }
 
 var requeueJobs = newBulkStatement("id, progress, wake_at, hold, pool, lane",
-	`UPDATE jobs SET state = 'queued', leased_at = NULL, progress = v.progress, wake_at = v.wake_at, hold = v.hold,
+	`UPDATE jobs SET state = 'queued', progress = v.progress, wake_at = v.wake_at, hold = v.hold,
 		pool = v.pool, lane = iif(jobs.lane IS NULL, NULL, v.lane)
 	FROM ($rows) v WHERE jobs.id = v.id`)
 
@@ -38,8 +38,10 @@ func (tx *Tx) Record(reports []*Report) {
 	)
 	for _, report := range reports {
 		lease := report.Lease
-		switch {
-		case lease == nil:
+		if lease == nil {
+			continue
+		}
+		switch tx.moveLease(lease, nil); {
 		case lease.Void():
 			tx.chargeVoided(report)
 		case report.Ending != nil && versions.canStore(report):
@@ -55,13 +57,6 @@ func (tx *Tx) Record(reports []*Report) {
 	requeued.flush()
 	tx.endJobs(ends)
 	tx.followLinks(ends)
-	tx.OnCommit(func() {
-		for _, report := range reports {
-			if lease := report.Lease; lease != nil && !lease.Void() {
-				delete(tx.w.leases, lease.ID)
-			}
-		}
-	})
 }
 
 func (tx *Tx) requeue(rows *bulk, report *Report) {

@@ -22,7 +22,7 @@ type Writer struct {
 	// feed only ever reads, so it never locks a feeder out.
 	feed *connection
 
-	leases map[int64]*Lease
+	ledger
 	// memory is nil before the first transaction and after a failed one.
 	memory *memory
 }
@@ -50,7 +50,7 @@ func OpenWriter(path string) (*Writer, error) {
 	if err != nil {
 		return nil, err
 	}
-	w := &Writer{lock: lock, leases: map[int64]*Lease{}}
+	w := &Writer{lock: lock, ledger: newLedger()}
 	if err := w.connect(path); err != nil {
 		return nil, errors.Join(err, w.Close())
 	}
@@ -123,6 +123,9 @@ type Tx struct {
 	heads    map[int64]position
 	nextIDs  map[string]int64
 	onCommit []func()
+	// moves and newGroups are what a failure must undo in the ledger.
+	moves     []leaseMove
+	newGroups []*leaseGroup
 	// advancedCrawls holds the crawls in which a page with links has ended.
 	advancedCrawls map[int64]bool
 }
@@ -145,10 +148,12 @@ func (w *Writer) Write(now time.Time, admit AdmitFunc, work func(*Tx)) error {
 	tx.finish()
 	if err := tx.takeError(); err != nil {
 		w.memory = nil
+		tx.rollBackLedger()
 		// SQLite may have rolled back already.
 		_, _ = w.conn.conn.ExecContext(context.Background(), "ROLLBACK")
 		return blameConstraint(err)
 	}
+	tx.commitLedger()
 	for _, apply := range tx.onCommit {
 		apply()
 	}
@@ -174,6 +179,7 @@ func (tx *Tx) begin() {
 
 func (tx *Tx) finish() {
 	tx.liftDepthHolds()
+	tx.saveLedger()
 	tx.saveHeads()
 	tx.saveCounts()
 	tx.saveLookups()

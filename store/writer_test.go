@@ -31,7 +31,7 @@ type wants int
 func (w wants) Want(int64) int         { return int(w) }
 func (w wants) Room(string, int64) int { return int(w) }
 func (wants) Hold(*Job) string         { return "" }
-func (wants) Cautious(*Job) bool       { return false }
+func (wants) Cautious(job *Job) bool   { return job.ID%3 == 0 }
 
 func TestTheWriterWaitsOnlyBrieflyForTheLock(t *testing.T) {
 	w := openWriter(t, filepath.Join(t.TempDir(), "crawl.db"))
@@ -58,7 +58,9 @@ type queueModel struct {
 	w    *Writer
 	jobs map[int64]*modelJob
 	// out holds the leases not yet reported, void ones too.
-	out          []*Lease
+	out []*Lease
+	// sent holds those of them that a crash must log as calls.
+	sent         map[*Lease]bool
 	urls, called int
 }
 
@@ -128,7 +130,7 @@ func (m *queueModel) lease(t *rapid.T) {
 	var want, got []int64
 	for _, priority := range []int64{2, 1, 0} {
 		for _, id := range slices.Sorted(maps.Keys(m.jobs)) {
-			if job := m.jobs[id]; job.state == Queued && job.priority == priority {
+			if job := m.jobs[id]; job.state == Queued && job.lease == nil && job.priority == priority {
 				want = append(want, id)
 			}
 		}
@@ -146,9 +148,20 @@ func (m *queueModel) lease(t *rapid.T) {
 		t.Fatalf("leased %v, want %v", got, want)
 	}
 	for _, lease := range leases {
-		m.jobs[lease.ID].state, m.jobs[lease.ID].lease = Leased, lease
+		m.jobs[lease.ID].lease, m.sent[lease] = lease, !lease.Since.IsZero()
 	}
 	m.out = append(m.out, leases...)
+}
+
+func (m *queueModel) start(t *rapid.T) {
+	if len(m.out) == 0 {
+		t.Skip()
+	}
+	lease := m.out[rapid.IntRange(0, len(m.out)-1).Draw(t, "lease")]
+	m.write(t, func(tx *Tx) { tx.Start([]*Lease{lease}) })
+	if job := m.jobs[lease.ID]; job != nil && job.lease == lease {
+		job.state, m.sent[lease] = Leased, true
+	}
 }
 
 func (m *queueModel) report(t *rapid.T) {
@@ -171,16 +184,24 @@ func (m *queueModel) report(t *rapid.T) {
 
 // crash forgets all that is not in the file, and recovers as a start does.
 func (m *queueModel) crash(t *rapid.T) {
-	m.w.memory, m.w.leases, m.out = nil, map[int64]*Lease{}, nil
+	for _, lease := range m.out {
+		if m.sent[lease] {
+			m.called++
+		}
+	}
+	m.w.memory, m.w.ledger, m.out = nil, newLedger(), nil
 	m.write(t, func(tx *Tx) {
 		var reports []*Report
 		for _, lease := range tx.Abandoned() {
-			reports = append(reports, &Report{Lease: lease})
+			report := &Report{Lease: lease}
+			if reports = append(reports, report); !lease.Since.IsZero() {
+				report.Attempt = &Attempt{Endpoint: lease.Pool, StartedAt: lease.Since, Outcome: "interrupted"}
+			}
 		}
 		tx.Record(reports)
 	})
 	for _, job := range m.jobs {
-		if job.state == Leased {
+		if job.lease != nil {
 			job.state, job.lease = Queued, nil
 		}
 	}
@@ -196,7 +217,11 @@ func (m *queueModel) check(t *rapid.T) {
 		case Done, Failed:
 			page = job.url
 		}
-		want = append(want, fmt.Sprintf("%d %s %d %s", id, job.state, results, page))
+		state := job.state
+		if job.state == Queued && job.lease != nil && m.w.conn.exists(`SELECT 1 FROM jobs WHERE id = ? AND state = 'leased'`, id) {
+			state = Leased // a job that is ready to start may show as either
+		}
+		want = append(want, fmt.Sprintf("%d %s %d %s", id, state, results, page))
 	}
 	got := column[string](m.w.conn, `SELECT count(*) || ' calls' FROM attempts
 		UNION ALL SELECT format('%d %s %d %s', id, state, (SELECT count(*) FROM results WHERE job_id = id),
@@ -220,11 +245,11 @@ func TestTheQueueFollowsItsModel(t *testing.T) {
 	w.main.MustExec("PRAGMA synchronous = OFF")
 	w.conn.exec("PRAGMA synchronous = OFF")
 	rapid.Check(t, func(t *rapid.T) {
-		w.main.MustExec(`DELETE FROM jobs; DELETE FROM attempts; UPDATE lanes SET first_job = NULL, ready_at = NULL`)
-		m := &queueModel{w: w, jobs: map[int64]*modelJob{}}
+		m := &queueModel{w: w, jobs: map[int64]*modelJob{}, sent: map[*Lease]bool{}}
 		m.crash(t)
+		w.main.MustExec(`DELETE FROM jobs; DELETE FROM attempts; UPDATE lanes SET first_job = NULL, ready_at = NULL`)
 		t.Repeat(map[string]func(*rapid.T){
-			"insert": m.insert, "edit": m.edit, "lease": m.lease, "report": m.report, "crash": m.crash, "": m.check,
+			"insert": m.insert, "edit": m.edit, "lease": m.lease, "start": m.start, "report": m.report, "crash": m.crash, "": m.check,
 		})
 	})
 }
