@@ -143,10 +143,14 @@ func (s *Scheduler) afterCommit(tickets []*ticket, nextAt time.Time) {
 		s.offerFirst(t, now)
 	}
 	s.dispatch(now)
+	inHand := s.working + s.backlog.calls
 	for _, p := range s.pools {
-		nextAt = earliest(nextAt, p.reviewAt)
+		nextAt, inHand = earliest(nextAt, p.reviewAt), inHand+p.buffered
 	}
 	s.nextAt = nextAt
+	if inHand == 0 {
+		signal(s.idle)
+	}
 }
 
 // retain deletes what has outlived the retention settings, and returns when to

@@ -18,8 +18,8 @@ const (
 	gapEvery = 700 * time.Millisecond
 	lockGap  = 105 * time.Millisecond
 	// restPerReport makes the groups grow with the rate.
-	restPerReport = 30 * time.Microsecond
-	maxGroupRest  = 12 * time.Millisecond
+	restPerReport = 60 * time.Microsecond
+	maxGroupRest  = 25 * time.Millisecond
 )
 
 // rest returns how long to wait after a commit of some reports that ran from start

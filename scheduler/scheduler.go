@@ -37,12 +37,12 @@ type Scheduler struct {
 	idleWorkers chan *call
 	// kicked asks for a commit, and nudged for a look at whether one is needed.
 	kicked, nudged chan struct{}
-	// quiet says that the last running call has been reported.
-	quiet  chan struct{}
-	pools  []*pool
-	forms  forms
-	robots robotsCache
-	health health
+	// quiet says that the last running call has been reported; idle is for Idle.
+	quiet, idle chan struct{}
+	pools       []*pool
+	forms       forms
+	robots      robotsCache
+	health      health
 	// idlePoll is the longest time between two looks at the files.
 	idlePoll time.Duration
 	committer
@@ -71,7 +71,8 @@ type Scheduler struct {
 func New(db *store.Writer, fetch Fetcher, cfg Config, log *slog.Logger) *Scheduler {
 	s := &Scheduler{
 		store: db, fetcher: fetch, log: log,
-		kicked: make(chan struct{}, 1), nudged: make(chan struct{}, 1), quiet: make(chan struct{}, 1), idleWorkers: make(chan *call),
+		kicked: make(chan struct{}, 1), nudged: make(chan struct{}, 1),
+		quiet: make(chan struct{}, 1), idle: make(chan struct{}, 1), idleWorkers: make(chan *call),
 		forms: newForms(), robots: newRobotsCache(), idlePoll: 500 * time.Millisecond,
 		committer: committer{sessions: map[string]*session{}},
 		governor:  limit.New(cfg.Limits, rand.Uint64()),
@@ -115,6 +116,9 @@ func (s *Scheduler) applyConfig(now time.Time) {
 // Nudge says that someone may have written the database. Without it the
 // scheduler notices within a second.
 func (s *Scheduler) Nudge() { signal(s.nudged) }
+
+// Idle gets a value after a commit that leaves no job running or ready to.
+func (s *Scheduler) Idle() <-chan struct{} { return s.idle }
 
 func signal(c chan struct{}) {
 	select {

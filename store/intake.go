@@ -79,7 +79,7 @@ func (tx *Tx) readInbox() (jobs []*Job) {
 	)
 	// Intake outruns leasing only by so much, since the pools wait for this transaction.
 	if in.stride *= 2; in.leased > 0 {
-		in.stride = 2 * in.leased
+		in.stride = 4 * in.leased
 	}
 	in.behind, in.stride = false, min(max(in.stride, leastStride), chunkJobs)
 	feed.each(`SELECT id, CAST(token AS INTEGER), `+selectInput+` FROM jobs WHERE id > ? ORDER BY id`,

@@ -21,13 +21,19 @@ type progress struct {
 	before, now store.Outlook
 	// check, if set, may end the wait with an error.
 	check func() error
+	// idle, if set, says when the work may have ended.
+	idle <-chan struct{}
 
 	bar     *progressbar.ProgressBar
 	lastRow time.Time
 }
 
-// Away from a terminal, progress is a line this often.
-const progressLineEvery = 30 * time.Second
+const (
+	// Away from a terminal, progress is a line this often.
+	progressLineEvery = 30 * time.Second
+	// longestPause is the most time between two looks at the database.
+	longestPause = 250 * time.Millisecond
+)
 
 func newProgress(a *app, db *store.DB, batch string) (*progress, error) {
 	now := time.Now()
@@ -57,11 +63,16 @@ func (p *progress) follow(ctx context.Context) (err error) {
 		}
 		p.show()
 		// A short run ends promptly, and a long or costly one is asked less often.
-		pause := min(5*time.Millisecond+time.Since(p.began)/100, 250*time.Millisecond)
+		time.Sleep(4 * time.Since(asked))
+		pause := longestPause
+		if p.idle == nil {
+			pause = min(5*time.Millisecond+time.Since(p.began)/100, pause)
+		}
 		select {
 		case <-ctx.Done():
 			return nil
-		case <-time.After(max(pause, 4*time.Since(asked))):
+		case <-p.idle:
+		case <-time.After(pause):
 		}
 	}
 }

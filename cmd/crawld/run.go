@@ -73,6 +73,7 @@ func (c runCmd) Run(a *app) (err error) {
 	if err != nil {
 		return err
 	}
+	progress.idle = d.scheduler.Idle()
 	if err := d.drain(ctx, progress.follow); err != nil {
 		return err
 	}
