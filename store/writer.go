@@ -163,7 +163,7 @@ func (w *Writer) Write(now time.Time, admit AdmitFunc, work func(*Tx)) error {
 func (tx *Tx) begin() {
 	version := tx.dataVersion()
 	if tx.memory = tx.w.memory; tx.memory == nil {
-		laneIDs, _ := lru.New[laneKey, int64](1 << 16) // fails only for a bad size
+		laneIDs, _ := lru.New[laneKey, int64](8192) // fails only for a bad size
 		tx.memory = &memory{mainVersion: -1, inboxVersion: -1, laneIDs: laneIDs, lifted: map[string]bool{}}
 		tx.w.memory = tx.memory
 		tx.loadLookups()
