@@ -3,13 +3,16 @@ package store
 import (
 	"context"
 	"database/sql"
+	"fmt"
+
+	"golang.org/x/sync/errgroup"
 )
 
 // An export reads this many rows, or bytes, from one snapshot. It holds none
 // while it writes, so a slow reader does not make the WAL grow.
 const (
 	exportPageRows  = 1000
-	exportPageBytes = 4 << 20
+	exportPageBytes = 1 << 20
 )
 
 // ExportRow is a row of the view results.
@@ -24,7 +27,7 @@ type ExportRow struct {
 	// InSession means that the job shares its cookies with others.
 	InSession bool
 	// Content is the body or its text, as asked for; nil if none is stored.
-	Content *Blob
+	Content []byte
 }
 
 // ExportPart says how much of each result to read.
@@ -65,21 +68,37 @@ func (db *DB) ExportRange(batch *string, after int64) (ExportRange, error) {
 // Through is the seq after which the next export goes on.
 func (r ExportRange) Through() int64 { return r.through }
 
-// Each calls visit for the results in order of seq.
+// Each calls visit for the results in order of seq. It reads and unpacks the next
+// ones meanwhile.
 func (r ExportRange) Each(ctx context.Context, part ExportPart, visit func(*ExportRow) error) error {
-	var page []ExportRow
-	for after := r.after; ctx.Err() == nil; after = page[len(page)-1].Seq {
-		var err error
-		if page, err = r.page(page[:0], part, after); err != nil || len(page) == 0 {
-			return explain(r.db.path, err)
-		}
-		for i := range page {
-			if err := visit(&page[i]); err != nil {
-				return err
+	group, ctx := errgroup.WithContext(ctx)
+	pages := make(chan []ExportRow)
+	group.Go(func() error {
+		defer close(pages)
+		for after := r.after; ctx.Err() == nil; {
+			page, err := r.page(part, after)
+			if err != nil || len(page) == 0 {
+				return explain(r.db.path, err)
+			}
+			after = page[len(page)-1].Seq
+			select {
+			case pages <- page:
+			case <-ctx.Done():
 			}
 		}
-	}
-	return context.Cause(ctx)
+		return context.Cause(ctx)
+	})
+	group.Go(func() error {
+		for page := range pages {
+			for i := range page {
+				if err := visit(&page[i]); err != nil {
+					return err
+				}
+			}
+		}
+		return nil
+	})
+	return group.Wait()
 }
 
 // query never uses the index on batch, which would sort the batch for each page.
@@ -104,7 +123,7 @@ func (p ExportPart) query() string {
 		crawl_id, ended_at, (SELECT session <> '' FROM jobs WHERE id = r.job_id), ` + content + among + ` ORDER BY seq`
 }
 
-func (r ExportRange) page(page []ExportRow, part ExportPart, after int64) ([]ExportRow, error) {
+func (r ExportRange) page(part ExportPart, after int64) (page []ExportRow, err error) {
 	rows, err := r.db.main.Query(part.query(), after, r.through, r.batch)
 	if err != nil {
 		return nil, err
@@ -113,7 +132,7 @@ func (r ExportRange) page(page []ExportRow, part ExportPart, after int64) ([]Exp
 	var (
 		row  ExportRow
 		size sql.NullInt64
-		data []byte
+		data sql.RawBytes
 	)
 	targets := []any{
 		&row.Seq, (*text)(&row.Meta), (*text)(&row.Extracted), &row.JobID, (*text)(&row.URL), (*text)(&row.Endpoint),
@@ -125,17 +144,19 @@ func (r ExportRange) page(page []ExportRow, part ExportPart, after int64) ([]Exp
 	if part == ExportFields {
 		targets = targets[:3]
 	}
-	clear(page[:cap(page)])
 	for bytes := 0; len(page) < exportPageRows && bytes < exportPageBytes && rows.Next(); {
 		if err := rows.Scan(targets...); err != nil {
 			return nil, err
 		}
 		row.Content = nil
 		if size.Valid && (len(data) > 0 || size.Int64 == 0) {
-			row.Content = &Blob{Size: int(size.Int64), Data: data}
+			// Never nil, even for an empty body.
+			if row.Content, err = (Blob{Size: int(size.Int64), Data: append([]byte{}, data...)}).Unpack(); err != nil {
+				return nil, fmt.Errorf("job %d: %w", row.JobID, err)
+			}
 		}
 		page = append(page, row)
-		bytes += len(data) + len(row.Meta) + len(row.Extracted) + len(row.Headers) + len(row.URL)
+		bytes += len(row.Content) + len(row.Meta) + len(row.Extracted) + len(row.Headers) + len(row.URL)
 	}
 	return page, rows.Err()
 }

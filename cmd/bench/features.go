@@ -9,8 +9,15 @@ import (
 	"strings"
 )
 
-// growth times work at count and at ten times that, and prints their row.
-func growth(name string, size int, work func(size int) (cost, error)) error {
+// growth prints the medians of work at size and at ten times that.
+func (b *bench) growth(name string, size int, work func(size int) (cost, error)) error {
+	return growthOnce(name, size, func(n int) (cost, error) {
+		return b.repeat(func() (cost, error) { return work(n) })
+	})
+}
+
+// growthOnce is growth for work that cannot be done again.
+func growthOnce(name string, size int, work func(size int) (cost, error)) error {
 	small, err := work(size)
 	var large cost
 	if err == nil {
@@ -28,7 +35,7 @@ func growth(name string, size int, work func(size int) (cost, error)) error {
 func (b *bench) features() error {
 	header("Feature", "Pages", "Time", "At ten times", "Growth", "Of CPU", "Pages/s at ten times", "Peak memory")
 	err := errors.Join(b.manyHosts(), b.fetchFeatures(), b.storedFeatures(), b.reports())
-	note("Growth above 10× is faster than the work. Reports are medians; every other row is one run.")
+	note("Growth above 10× is faster than the work. Retention is one run.")
 	return err
 }
 
@@ -46,8 +53,8 @@ func (b *bench) manyHosts() error {
 		return b.crawl(crawl{workload: b.site.list(set1k, pages, origins...), columns: direct})
 	}
 	return errors.Join(
-		growth("1 KB pages on 10 hosts", b.sized(10_000), func(n int) (cost, error) { return over(10, n) }),
-		growth("1 KB pages, each on its own host", b.sized(10_000), func(n int) (cost, error) { return over(n, n) }),
+		b.growth("1 KB pages on 10 hosts", b.sized(10_000), func(n int) (cost, error) { return over(10, n) }),
+		b.growth("1 KB pages, each on its own host", b.sized(10_000), func(n int) (cost, error) { return over(n, n) }),
 	)
 }
 
@@ -66,25 +73,25 @@ func (b *bench) fetchFeatures() error {
 	plain := func(n int) crawl { return crawl{workload: b.site.list(set16k, n, b.nginx.origin), columns: direct} }
 	pages := b.sized(2000)
 	return errors.Join(
-		growth("16 KB pages", pages, func(n int) (cost, error) { return b.crawl(plain(n)) }),
-		growth("The same over TLS and HTTP/2", pages, func(n int) (cost, error) {
+		b.growth("16 KB pages", pages, func(n int) (cost, error) { return b.crawl(plain(n)) }),
+		b.growth("The same over TLS and HTTP/2", pages, func(n int) (cost, error) {
 			return b.crawl(crawl{workload: b.site.list(set16k, n, b.nginx.tlsOrigin), columns: direct})
 		}),
-		growth("The same with robots.txt", pages, func(n int) (cost, error) {
+		b.growth("The same with robots.txt", pages, func(n int) (cost, error) {
 			job := plain(n)
 			job.settings.robots, job.inspect = true, each(1, "SELECT count(*) FROM robots")
 			return b.crawl(job)
 		}),
-		growth("The same with three fields extracted", pages, func(n int) (cost, error) {
+		b.growth("The same with three fields extracted", pages, func(n int) (cost, error) {
 			job := plain(n)
 			job.columns = columns{"endpoint, extract", `'direct', '{"title": "title", "link": "p a.reference@href", "name": "dt .sig-name"}'`}
 			job.inspect = each(n, "SELECT count(*) FROM results WHERE extracted ->> 'title' LIKE 'Page %'")
 			return b.crawl(job)
 		}),
-		growth("2 MB pages", b.sized(20), func(n int) (cost, error) {
+		b.growth("2 MB pages", b.sized(20), func(n int) (cost, error) {
 			return b.crawl(crawl{workload: b.site.list(set2m, n, b.nginx.origin), columns: direct})
 		}),
-		growth("1 KB pages from a sitemap index", b.sized(5000), func(n int) (cost, error) {
+		b.growth("1 KB pages from a sitemap index", b.sized(5000), func(n int) (cost, error) {
 			work, err := b.site.sitemap(b.site.list(set1k, n, b.nginx.origin), b.nginx.origin)
 			if err != nil {
 				return cost{}, err
@@ -140,7 +147,7 @@ func (b *bench) storedFeatures() error {
 		{"backup", 1000},
 	} {
 		name := "`" + strings.TrimSuffix(command.line, " --out") + "`"
-		failures = append(failures, growth(name, size, func(n int) (cost, error) {
+		failures = append(failures, b.growth(name, size, func(n int) (cost, error) {
 			c := databases[n]
 			defer os.RemoveAll(c.path("out"))
 			used, err := measure(c.cli(strings.Fields(command.line + " out")...))
@@ -154,7 +161,7 @@ func (b *bench) storedFeatures() error {
 			return used, err
 		}))
 	}
-	return errors.Join(append(failures, growth("Retention of every body and attempt", size, func(n int) (cost, error) {
+	return errors.Join(append(failures, growthOnce("Retention of every body and attempt", size, func(n int) (cost, error) {
 		return databases[n].expireAll()
 	}))...)
 }
@@ -204,12 +211,10 @@ func (b *bench) reports() error {
 			heading = match[1]
 			continue
 		}
-		outcomes = append(outcomes, growth("Report: "+heading, size, func(n int) (cost, error) {
-			return b.repeat(func() (cost, error) {
-				shell := databases[n].sqlite(mainDB)
-				shell.Stdin = strings.NewReader(match[2])
-				return measure(shell)
-			})
+		outcomes = append(outcomes, b.growth("Report: "+heading, size, func(n int) (cost, error) {
+			shell := databases[n].sqlite(mainDB)
+			shell.Stdin = strings.NewReader(match[2])
+			return measure(shell)
 		}))
 	}
 	if len(outcomes) == 0 {

@@ -77,16 +77,10 @@ func (e *Export) stream(ctx context.Context, w io.Writer, compress bool) error {
 	return cmp.Or(err, out.Flush())
 }
 
-// each visits the results without their secrets, and with their content unpacked.
-func (e *Export) each(ctx context.Context, part store.ExportPart, visit func(r *store.ExportRow, content []byte) error) error {
-	return e.Results.Each(ctx, part, func(r *store.ExportRow) (err error) {
+// each visits the results without their secrets.
+func (e *Export) each(ctx context.Context, part store.ExportPart, visit func(*store.ExportRow) error) error {
+	return e.Results.Each(ctx, part, func(r *store.ExportRow) error {
 		redact(r)
-		var content []byte
-		if r.Content != nil {
-			if content, err = r.Content.Unpack(); err != nil {
-				return fmt.Errorf("job %d: %w", r.JobID, err)
-			}
-		}
-		return visit(r, content)
+		return visit(r)
 	})
 }

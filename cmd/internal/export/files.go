@@ -47,7 +47,7 @@ func (e *Export) writeFolder(ctx context.Context, dir string) error {
 	}
 	out := folder{root: root}
 	defer out.leave()
-	err = e.each(ctx, store.ExportBody, func(r *store.ExportRow, body []byte) error {
+	err = e.each(ctx, store.ExportBody, func(r *store.ExportRow) error {
 		switch {
 		case r.State != string(store.Done):
 			e.notDone++
@@ -56,7 +56,7 @@ func (e *Export) writeFolder(ctx context.Context, dir string) error {
 			e.withoutBody++
 			return nil
 		}
-		written, err := out.write(nameFor(r.URL, r.ContentType), r.JobID, body)
+		written, err := out.write(nameFor(r.URL, r.ContentType), r.JobID, r.Content)
 		if err != nil {
 			return fmt.Errorf("job %d: %w", r.JobID, err)
 		}

@@ -33,10 +33,10 @@ func (e *Export) writeTable(ctx context.Context, out io.Writer) error {
 		}
 	}
 	var cells []cell
-	err = e.each(ctx, part, func(r *store.ExportRow, text []byte) error {
+	err = e.each(ctx, part, func(r *store.ExportRow) error {
 		cells = extracted.appendCells(meta.appendCells(appendResult(cells[:0], r), r.Meta), r.Extracted)
 		if r.Content != nil {
-			cells = append(cells, cell{string(text), isText})
+			cells = append(cells, cell{string(r.Content), isText})
 		} else if e.Text {
 			cells = append(cells, cell{})
 		}

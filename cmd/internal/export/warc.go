@@ -38,13 +38,13 @@ func (e *Export) writeWARC(ctx context.Context, out io.Writer, compress bool) er
 	if err := w.record("warcinfo", time.Now(), "Content-Type: application/warc-fields\r\n", nil, []byte(info)); err != nil {
 		return err
 	}
-	return e.each(ctx, store.ExportBody, func(r *store.ExportRow, body []byte) error {
+	return e.each(ctx, store.ExportBody, func(r *store.ExportRow) error {
 		if r.Content == nil {
 			e.withoutBody++
 			return nil
 		}
 		e.Written++
-		return w.result(r, body)
+		return w.result(r, r.Content)
 	})
 }
 
