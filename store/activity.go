@@ -83,6 +83,14 @@ func (f ActivityFilter) query(r *readBatch, newest int64) (string, []any) {
 			since, until = batch.First.Time, batch.Last.Time
 		}
 	}
+	if f.Endpoint != "" && f.Before-f.After > activityShortScan && since.IsZero() && until.IsZero() {
+		var used struct{ First, Last Time }
+		r.one(&used, `SELECT (SELECT min(minute) FROM minute_calls WHERE endpoint = ?1) AS first,
+			(SELECT max(minute) FROM minute_calls WHERE endpoint = ?1) AS last`, f.Endpoint)
+		if since, until = used.First.Time, used.Last.Add(time.Minute); since.IsZero() {
+			f.Before = f.After
+		}
+	}
 	if !since.IsZero() {
 		f.After, _ = f.idsAround(r, since.Add(-activityDisorder))
 	}

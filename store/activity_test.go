@@ -16,12 +16,16 @@ func TestActivityShortcutsAgreeWithTheView(t *testing.T) {
 			SELECT i, iif(i < 20000, 1, 2), iif(i % 30, 'direct', 'single'),
 				strftime('%Y-%m-%d %H:%M:%f', '2027-01-01', (i - iif(i % 7, 0, 600)) || ' seconds'),
 				iif(i % 1000, 'success', 'blocked'), 0, 0, 0
-			FROM n WHERE i BETWEEN 15000 AND 24000 OR i BETWEEN 44000 AND 46000 OR i > 89000`))
+			FROM n WHERE i BETWEEN 15000 AND 24000 OR i BETWEEN 44000 AND 46000 OR i > 89000`)+`;
+		UPDATE attempts SET endpoint = 'proxy' WHERE id BETWEEN 44100 AND 44120;
+		INSERT INTO minute_calls SELECT strftime('%Y-%m-%d %H:%M:00.000', started_at), endpoint, outcome, count(*), 0, 0, 0
+			FROM attempts GROUP BY 1, 2, 3`)
 	at := func(second int) time.Time { return time.Date(2027, 1, 1, 0, 0, second, 0, time.UTC) }
 	for where, filter := range map[string]ActivityFilter{
 		`true`:                                {},
 		`outcome = 'blocked'`:                 {Outcome: "blocked"},
 		`endpoint = 'single' AND id < 45000`:  {Endpoint: "single", Before: 45000},
+		`endpoint = 'proxy'`:                  {Endpoint: "proxy"},
 		`batch = 'old'`:                       {Batch: "old"},
 		`batch = 'new' AND id > 89990`:        {Batch: "new", After: 89990},
 		`job_id = 1`:                          {JobID: 1},
@@ -42,5 +46,8 @@ func TestActivityShortcutsAgreeWithTheView(t *testing.T) {
 		if err != nil || newest != 90000 || len(want) == 0 || !slices.Equal(got, want) {
 			t.Errorf("%s: got %v, newest %d, %v; want %v", where, got, newest, err, want)
 		}
+	}
+	if calls, _, err := db.Activity(t.Context(), ActivityFilter{Endpoint: "auto", Limit: 50}); err != nil || len(calls) > 0 {
+		t.Errorf("an endpoint that was never used has %d calls, %v", len(calls), err)
 	}
 }
