@@ -127,6 +127,8 @@ func (s *Scheduler) work(c *call) {
 	var rules *robotsRules
 	if c.forRobots {
 		rules = s.readRobots(c.url, &result)
+	} else if c.seeksSitemap() {
+		s.reuseAsRobots(c.ticket, result)
 	}
 
 	s.mu.Lock()

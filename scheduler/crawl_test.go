@@ -194,6 +194,22 @@ func TestSitemapsThroughRobotsAndAnIndex(t *testing.T) {
 	})
 }
 
+func TestASiteGivenForItsSitemapPaysForRobotsOnce(t *testing.T) {
+	simulate(t, func(w *world) {
+		w.cfg.Robots = true
+		w.answer = site(map[string]fetcher.Result{
+			"a.test/robots.txt": ok("User-agent: *\nDisallow: /private\nSitemap: https://a.test/map"),
+			"a.test/map":        ok("https://a.test/1\nhttps://a.test/private"), "a.test/1": ok("page"),
+			"b.test/sitemap.xml": ok("https://b.test/1"), "b.test/1": ok("page"),
+		})
+		w.exec(`INSERT INTO jobs (url, sitemap, endpoint) VALUES ('a.test', 1, 'single'), ('b.test', 1, 'single')`)
+		w.drain()
+		w.expect(`SELECT url, outcome FROM results WHERE state <> 'done'`, "https://a.test/private|blocked")
+		w.expectCalls("/1", 2)
+		w.expectCalls("robots.txt", 2)
+	})
+}
+
 func TestSiteThatNamesNoSitemapIsTriedAtTheUsualPlace(t *testing.T) {
 	simulate(t, func(w *world) {
 		pages := map[string]fetcher.Result{"b.test/robots.txt": ok("User-agent: *\nAllow: /"), "c.test/robots.txt": ok("<html>home"), "d.test/robots.txt": ok("")}

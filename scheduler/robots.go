@@ -145,6 +145,20 @@ func (s *Scheduler) saveRobots(u weburl.URL, r *fetcher.Result, rules *robotsRul
 	s.write(func(tx *store.Tx) { tx.SaveRobots(file) })
 }
 
+// reuseAsRobots caches what a job got for robots.txt itself, so that the jobs it
+// finds need not pay for the file again.
+func (s *Scheduler) reuseAsRobots(t *ticket, r fetcher.Result) {
+	whole := r.Status == http.StatusOK && r.Outcome == fetcher.Success && t.request.Method == http.MethodGet
+	if !whole && r.Status != http.StatusNotFound || len(r.Body) > robots.MaxBytes {
+		return
+	}
+	if rules := s.readRobots(t.url, &r); rules != nil {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.saveRobots(t.url, &r, rules)
+	}
+}
+
 // robotsKnown puts the job back in line. A call through FourA costs credits, so it
 // is logged.
 func (s *Scheduler) robotsKnown(c *call, r *fetcher.Result, rules *robotsRules, now time.Time) *store.Report {
