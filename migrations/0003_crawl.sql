@@ -238,6 +238,7 @@ CREATE TABLE leases (
     -- The jobs that are running, or ready to. After a crash each counts as an interrupted call.
     id        INTEGER PRIMARY KEY,
     endpoint  TEXT NOT NULL,
+    batch     TEXT NOT NULL,
     since     TEXT,          -- NULL: these are not sent before they have moved to another row
     jobs      TEXT NOT NULL, -- JSON array of jobs.id
     void_jobs TEXT NOT NULL  -- likewise, for those since cancelled, changed or deleted

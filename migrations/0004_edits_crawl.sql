@@ -173,6 +173,13 @@ END;
 -- +goose StatementEnd
 
 -- +goose StatementBegin
+CREATE TRIGGER leases_refuse_update BEFORE UPDATE ON leases
+BEGIN
+    SELECT RAISE(ABORT, 'leases are set by crawld: change the jobs instead');
+END;
+-- +goose StatementEnd
+
+-- +goose StatementBegin
 CREATE TRIGGER intakes_stay BEFORE DELETE ON intakes
 BEGIN
     SELECT RAISE(ABORT, 'without the rows of intakes, the inbox would be fetched and paid for again');

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-	"unicode/utf8"
 
 	"github.com/go-faster/jx"
 
@@ -104,40 +103,22 @@ func headersJSON(header http.Header) string {
 	out := jx.GetWriter()
 	defer jx.PutWriter(out)
 	out.ObjStart()
-	type field struct {
-		name   string
-		values []string
+	names := make([]string, 0, 32)
+	for name := range header {
+		names = append(names, name)
 	}
-	fields := make([]field, 0, 32)
-	for name, values := range header {
-		fields = append(fields, field{name, values})
-	}
-	slices.SortFunc(fields, func(a, b field) int { return strings.Compare(a.name, b.name) })
-	for i, f := range fields {
+	slices.Sort(names)
+	for i, name := range names {
 		separator := ", "
-		if f.name == "Set-Cookie" {
+		if name == "Set-Cookie" {
 			separator = "\n"
 		}
 		if i > 0 {
 			out.Comma()
 		}
-		name := len(out.Buf)
-		out.FieldStart(f.name)
-		lowerASCII(out.Buf[name:])
-		value := strings.Join(f.values, separator)
-		if !utf8.ValidString(value) {
-			value = strings.ToValidUTF8(value, "\ufffd")
-		}
-		out.Str(value)
+		out.FieldStart(strings.ToLower(name))
+		out.Str(strings.ToValidUTF8(strings.Join(header[name], separator), "\ufffd"))
 	}
 	out.ObjEnd()
 	return string(out.Buf)
-}
-
-func lowerASCII(text []byte) {
-	for i, c := range text {
-		if 'A' <= c && c <= 'Z' {
-			text[i] += 'a' - 'A'
-		}
-	}
 }

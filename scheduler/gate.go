@@ -260,5 +260,5 @@ func (s *Scheduler) sweep(now time.Time) {
 
 // outlived is whether a job's lease may no longer be used.
 func (t *ticket) outlived(now time.Time) bool {
-	return t.lease.Void() || now.Sub(t.leasedAt) >= leaseLife || t.lease.Expired(now)
+	return t.lease.Void() || t.lease.Edited() || now.Sub(t.leasedAt) >= leaseLife || t.lease.Expired(now)
 }

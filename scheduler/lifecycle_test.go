@@ -45,7 +45,7 @@ func TestCrashRepeatsOnlyWhatIsSafeToRepeat(t *testing.T) {
 func TestACallIsLoggedAfterACrashWhateverBecameOfItsJob(t *testing.T) {
 	simulate(t, func(w *world) {
 		w.answer = taking(10 * time.Second)
-		w.add(4, "url", `'a' || i || '.test/'`)
+		w.add(4, "url, batch", `'a' || i || '.test/', 'b'`)
 		w.start()
 		w.pass(time.Second)
 		w.exec(`DELETE FROM jobs WHERE id = 1; UPDATE jobs SET state = 'cancelled' WHERE id = 2`)
@@ -55,6 +55,7 @@ func TestACallIsLoggedAfterACrashWhateverBecameOfItsJob(t *testing.T) {
 		w.drain()
 		w.expect(`SELECT job_id FROM attempts WHERE outcome = 'interrupted' ORDER BY 1`, "1 2 3 4")
 		w.expect(`SELECT job_id, state FROM results ORDER BY 1`, "2|cancelled 4|done")
+		w.expect(`SELECT batch, calls FROM batches`, "b|5")
 	})
 }
 

@@ -36,7 +36,8 @@ type bulkShape struct {
 const maxShapes = 160
 
 func (s bulkShape) sql() string {
-	// An INSERT leaves its NULL columns out, which spares SQLite copying them.
+	// An INSERT leaves its NULL columns out, which spares SQLite copying them. So a
+	// column with a DEFAULT must never be given NULL.
 	inserts := strings.Contains(s.statement.query, "$columns")
 	var cells []string
 	bound := 0

@@ -16,8 +16,8 @@ type Lease struct {
 
 	request requestHash
 	// batch is the job's batch in the file, which may change while it runs.
-	batch string
-	void  atomic.Bool
+	batch        string
+	void, edited atomic.Bool
 	// group is nil once the lease has ended.
 	group *leaseGroup
 }
@@ -25,6 +25,10 @@ type Lease struct {
 // Void reports whether someone has cancelled, requeued, changed or deleted the
 // job. Its call is then only logged. Any goroutine may ask.
 func (l *Lease) Void() bool { return l.void.Load() }
+
+// Edited reports whether someone has changed the job in a way that leaves its
+// request as it was. A call under way still counts, but none should start.
+func (l *Lease) Edited() bool { return l.edited.Load() }
 
 // Demand says which jobs a pool can use now.
 type Demand interface {
@@ -71,7 +75,7 @@ func (tx *Tx) leaseJobs(ids []int64, p *picker) (leases []*Lease) {
 	var (
 		row              Job
 		marked, unmarked []*Lease
-		expiring         []int64
+		shown            []int64
 		held             = map[string][]int64{}
 		expired          []ended
 	)
@@ -89,8 +93,8 @@ func (tx *Tx) leaseJobs(ids []int64, p *picker) (leases []*Lease) {
 				} else {
 					lease.Since, marked = tx.now.Time, append(marked, lease)
 				}
-				if !job.ExpiresAt.IsZero() {
-					expiring = append(expiring, job.ID)
+				if job.showsLeaseAtOnce() {
+					shown = append(shown, job.ID)
 				}
 				leases = append(leases, lease)
 				return true
@@ -100,7 +104,7 @@ func (tx *Tx) leaseJobs(ids []int64, p *picker) (leases []*Lease) {
 		})
 	tx.listLeases(marked, tx.now)
 	tx.listLeases(unmarked, Time{})
-	tx.setState(expiring, Leased) // or one might be cancelled after its call has started
+	tx.setState(shown, Leased)
 	for key, ids := range held {
 		tx.exec(`UPDATE jobs SET hold = ? WHERE id IN (SELECT value FROM json_each(?))`, key, idList(ids))
 		tx.suspectHold(key)
@@ -108,6 +112,10 @@ func (tx *Tx) leaseJobs(ids []int64, p *picker) (leases []*Lease) {
 	tx.endJobs(expired)
 	return leases
 }
+
+// showsLeaseAtOnce is whether the job must not look queued once its call has started:
+// an edit of queued jobs would waste a paid call, and expiry would cancel it.
+func (j *Job) showsLeaseAtOnce() bool { return j.Pool != "direct" || !j.ExpiresAt.IsZero() }
 
 func (tx *Tx) setState(ids []int64, state State) {
 	if len(ids) > 0 {
@@ -119,18 +127,21 @@ func (tx *Tx) setState(ids []int64, state State) {
 // Start shows jobs as leased whose calls have started and are not reported yet. It
 // marks cautious ones as "may have been sent": their calls must wait for the commit.
 func (tx *Tx) Start(leases []*Lease) {
-	var ids []int64
-	cautious := map[string][]*Lease{}
+	var (
+		ids      []int64
+		cautious []*Lease
+	)
 	for _, lease := range leases {
 		if lease.group == nil || lease.Void() {
 			continue
 		}
-		if ids = append(ids, lease.ID); lease.group.since.IsZero() {
-			cautious[lease.Pool] = append(cautious[lease.Pool], lease)
+		if !lease.showsLeaseAtOnce() {
+			ids = append(ids, lease.ID)
+		}
+		if lease.group.since.IsZero() {
+			cautious = append(cautious, lease)
 		}
 	}
-	for _, leases := range cautious {
-		tx.listLeases(leases, tx.now)
-	}
+	tx.listLeases(cautious, tx.now)
 	tx.setState(ids, Leased)
 }

@@ -3,17 +3,17 @@ package store
 import "slices"
 
 // The table leases lists every open lease, many to a row: that costs a fraction of
-// rewriting each job. A job's own state says leased only once its call has started,
-// and not at all if the call ends before the next commit.
+// rewriting each job. The state of most direct jobs says leased only once their call
+// has started, and not at all if it ends before the next commit.
 
 // maxGroup bounds the rewriting that the end of one lease causes.
 const maxGroup = 512
 
 // leaseGroup is a row of leases.
 type leaseGroup struct {
-	id       int64
-	endpoint string
-	since    Time
+	id              int64
+	endpoint, batch string
+	since           Time
 	// leases also holds those that have left the group in this transaction.
 	leases []*Lease
 }
@@ -54,14 +54,18 @@ func (tx *Tx) moveLease(lease *Lease, to *leaseGroup) {
 	tx.w.move(lease, to)
 }
 
-// listLeases enters leases of one endpoint, as "may have been sent" unless since is zero.
+// listLeases enters leases, as "may have been sent" unless since is zero.
 func (tx *Tx) listLeases(leases []*Lease, since Time) {
-	for members := range slices.Chunk(leases, maxGroup) {
-		group := &leaseGroup{id: tx.nextID("leases"), endpoint: members[0].Pool, since: since, leases: slices.Clone(members)}
-		tx.w.unsaved[group], tx.newGroups = true, append(tx.newGroups, group)
-		for _, lease := range members {
-			tx.moveLease(lease, group)
+	filling := map[[2]string]*leaseGroup{}
+	for _, lease := range leases {
+		key := [2]string{lease.Pool, lease.batch}
+		group := filling[key]
+		if group == nil || len(group.leases) == maxGroup {
+			group = &leaseGroup{id: tx.nextID("leases"), endpoint: lease.Pool, batch: lease.batch, since: since}
+			filling[key], tx.w.unsaved[group], tx.newGroups = group, true, append(tx.newGroups, group)
 		}
+		group.leases = append(group.leases, lease)
+		tx.moveLease(lease, group)
 	}
 }
 
@@ -81,8 +85,8 @@ func (tx *Tx) saveLedger() {
 			tx.exec(`DELETE FROM leases WHERE id = ?`, group.id)
 			continue
 		}
-		tx.exec(`INSERT OR REPLACE INTO leases (id, endpoint, since, jobs, void_jobs) VALUES (?, ?, ?, ?, ?)`,
-			group.id, group.endpoint, group.since, idList(jobs), idList(void))
+		tx.exec(`INSERT OR REPLACE INTO leases (id, endpoint, batch, since, jobs, void_jobs) VALUES (?, ?, ?, ?, ?, ?)`,
+			group.id, group.endpoint, group.batch, group.since, idList(jobs), idList(void))
 	}
 }
 
@@ -114,11 +118,12 @@ func (tx *Tx) checkLeases() {
 		batch  text
 		edited []int64
 	)
-	tx.each(`SELECT k.value, `+leaseHolds+`, batch FROM leases l, json_each(l.jobs) k LEFT JOIN jobs j ON j.id = k.value
+	tx.each(`SELECT k.value, `+leaseHolds+`, j.batch FROM leases l, json_each(l.jobs) k LEFT JOIN jobs j ON j.id = k.value
 		WHERE lane IS NULL OR NOT `+leaseHolds, nil, []any{&id, &holds, &batch}, func() bool {
 		switch lease := tx.w.current[id]; {
 		case lease == nil:
 		case holds:
+			lease.edited.Store(true)
 			lease.batch, edited = string(batch), append(edited, id)
 		default:
 			lease.void.Store(true)
@@ -137,10 +142,11 @@ func (tx *Tx) Abandoned() (leases []*Lease) {
 		row    leaseGroup
 		groups []*leaseGroup
 	)
-	tx.each(`SELECT id, endpoint, since FROM leases`, nil, []any{&row.id, &row.endpoint, (*looseTime)(&row.since)}, func() bool {
-		groups = append(groups, new(row))
-		return true
-	})
+	tx.each(`SELECT id, endpoint, batch, since FROM leases`, nil,
+		[]any{&row.id, &row.endpoint, &row.batch, (*looseTime)(&row.since)}, func() bool {
+			groups = append(groups, new(row))
+			return true
+		})
 	for _, group := range groups {
 		var (
 			job   Job
@@ -151,7 +157,10 @@ func (tx *Tx) Abandoned() (leases []*Lease) {
 				SELECT value AS job, 1 AS listed FROM json_each((SELECT jobs FROM leases WHERE id = ?1))
 				UNION ALL SELECT value, 0 FROM json_each((SELECT void_jobs FROM leases WHERE id = ?1))
 			) LEFT JOIN jobs ON id = job`, []any{group.id}, append([]any{&id, &holds}, job.targets()...), func() bool {
-			job.ID, job.Pool = id, group.endpoint
+			if job.ID == 0 { // deleted
+				job.ID, job.Batch = id, group.batch
+			}
+			job.Pool = group.endpoint
 			lease := &Lease{Job: new(job), Since: group.since.Time, batch: job.Batch}
 			lease.void.Store(!holds)
 			group.leases = append(group.leases, lease)

@@ -63,7 +63,9 @@ func (p *progress) follow(ctx context.Context) (err error) {
 		}
 		p.show()
 		// A short run ends promptly, and a long or costly one is asked less often.
-		time.Sleep(4 * time.Since(asked))
+		if !sleptThrough(ctx, 4*time.Since(asked)) {
+			return nil
+		}
 		pause := longestPause
 		if p.idle == nil {
 			pause = min(5*time.Millisecond+time.Since(p.began)/100, pause)
