@@ -45,7 +45,7 @@ func (o *outbox) takeFrom(other *outbox) {
 type backlog struct{ calls, bytes int }
 
 // full is whether new calls must wait for the disk.
-func (b backlog) full() bool { return b.calls >= 16384 || b.bytes >= 32<<20 }
+func (b backlog) full() bool { return b.calls >= 8192 || b.bytes >= 32<<20 }
 
 // write queues a change for the next commit. It may run more than once, if a
 // commit fails, and runs without the mutex.
