@@ -200,7 +200,7 @@ func (b *bench) reports() error {
 	databases, err := b.finished(size,
 		settings{gateway: gateway.origin, foura: "[foura.single]\nconcurrency = 32\n[foura.proxy]\nconcurrency = 32"},
 		`'https://shop' || (value % 20) || '.example/' || iif(value % 50 = 7, 'status/404?', 'product/') || value`,
-		columns{"endpoint, batch", "iif(value % 3, 'single', 'proxy'), 'batch-' || (value % 10)"})
+		columns{"endpoint, batch", "iif(value % 3, 'single', 'proxy'), iif(value % 10, 'batch-' || (value % 10), 'site')"})
 	if err != nil {
 		return err
 	}
