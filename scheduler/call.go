@@ -40,6 +40,7 @@ func (s *Scheduler) start(l *lane, now time.Time) {
 		t.hop <- nil
 		return
 	}
+	s.urgeRefill(l, t)
 	c := &call{ticket: t, pool: l.pool, startedAt: now, forRobots: t.needsRobots()}
 	if t.borrows() {
 		c.pool = s.pool(fetcher.Single)
@@ -59,6 +60,7 @@ func (s *Scheduler) start(l *lane, now time.Time) {
 		if t.lease.Since.IsZero() {
 			c.marked = make(chan struct{})
 			s.outbox.awaited = append(s.outbox.awaited, c.marked)
+			signal(s.urged)
 		}
 		s.outbox.started = append(s.outbox.started, t.lease)
 	}
@@ -168,8 +170,8 @@ func (s *Scheduler) work(c *call) {
 	s.backlog.bytes += yield.bytes
 	s.outbox.answered.calls++
 	s.outbox.answered.bytes += yield.bytes
-	if s.working--; s.working == 0 {
-		signal(s.quiet)
+	if s.working--; s.working == 0 || large || s.backlog.full() {
+		signal(s.urged)
 	}
 	signal(s.kicked)
 	if s.solo.running || s.solo.waiting != nil {

@@ -35,10 +35,8 @@ func (s *Scheduler) commit(now time.Time) (reports int, err error) {
 	s.review(now)
 	s.unsaved.takeFrom(&s.outbox)
 	working := !s.stopping && !s.lowDisk
-	select {
-	case <-s.kicked: // this commit answers it
-	default:
-	}
+	unsignal(s.kicked) // this commit answers them
+	unsignal(s.urged)
 	s.mu.Unlock()
 
 	var (
@@ -69,7 +67,9 @@ func (s *Scheduler) commit(now time.Time) (reports int, err error) {
 	for _, event := range done.Events {
 		s.logEvent(event)
 	}
-	if done.More && working || len(tickets) > 0 {
+	if done.More && working {
+		nextAt = now
+	} else if len(tickets) > 0 {
 		signal(s.kicked)
 	}
 	reports = len(s.unsaved.reports)

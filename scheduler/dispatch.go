@@ -137,7 +137,7 @@ func (s *Scheduler) divert(l *lane, t *ticket, now time.Time) bool {
 	}
 	s.settleFirst(t, report, now)
 	s.report(report)
-	l.take(now)
+	s.urgeRefill(l, l.take(now))
 	return true
 }
 

@@ -10,6 +10,8 @@ import (
 type pacer struct {
 	since time.Time
 	busy  time.Duration
+	// patientUntil is how long a commit may be put off while nothing waits for it.
+	patientUntil time.Time
 }
 
 const (
@@ -20,6 +22,9 @@ const (
 	// restPerReport makes the groups grow with the rate.
 	restPerReport = 60 * time.Microsecond
 	maxGroupRest  = 25 * time.Millisecond
+	// A commit writes some 300 KB however little it holds, so small ones keep this far apart.
+	smallGroup      = 256
+	smallGroupEvery = 100 * time.Millisecond
 )
 
 // rest returns how long to wait after a commit of some reports that ran from start
@@ -30,6 +35,9 @@ func (p *pacer) rest(start, end time.Time, reports int, err error) (least, gathe
 		return 10 * time.Millisecond, 0
 	case err != nil:
 		return time.Second, 0
+	}
+	if reports < smallGroup {
+		p.patientUntil = end.Add(smallGroupEvery)
 	}
 	p.busy += end.Sub(start)
 	if span := end.Sub(p.since); span >= gapEvery {
@@ -47,7 +55,26 @@ func (s *Scheduler) restAfterCommit(least, gather time.Duration) {
 	if gather > 0 {
 		select {
 		case <-time.After(gather):
-		case <-s.quiet:
+		case <-s.urged:
+			signal(s.urged) // for Run
 		}
+	}
+}
+
+// kickedAt returns when to make a commit that was asked for.
+func (s *Scheduler) kickedAt(pace *pacer) time.Time {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.working == 0 {
+		return time.Now()
+	}
+	return latest(pace.patientUntil, time.Now())
+}
+
+// urgeRefill is for when t has left lane l. It asks for leases at once if the pool's
+// next slot would otherwise stay empty, or go to a less urgent job.
+func (s *Scheduler) urgeRefill(l *lane, t *ticket) {
+	if ready := l.pool.ready; len(l.tickets) == 0 && (len(ready) == 0 || ready[0].tickets[0].priority < t.priority) {
+		signal(s.urged)
 	}
 }

@@ -298,3 +298,17 @@ func TestReloadAppliesNewLimits(t *testing.T) {
 		w.equal("calls at once", w.peak(""), 5)
 	})
 }
+
+func TestResultsShareCommitsAtAModestRate(t *testing.T) {
+	simulate(t, func(w *world) {
+		w.answer = func(v *visit) fetcher.Result {
+			return taking(time.Duration(300+7*len(v.URL)+int(v.URL[len(v.URL)-1])%10*23) * time.Millisecond)(v)
+		}
+		w.slots(fetcher.Single, 50)
+		w.add(1000, "url, endpoint", `'a' || (i % 20) || '.test/' || i, 'single'`)
+		w.drain()
+		w.expectStates("done|1000")
+		w.expect(`SELECT count(DISTINCT ended_at) < 200 FROM results`, "1")
+		w.expect(`SELECT max(julianday(ended_at) - julianday(fetched_at)) * 86400 < 0.15 FROM results`, "1")
+	})
+}

@@ -26,12 +26,13 @@ func (s *Scheduler) Run(ctx context.Context, ready func()) error {
 	}()
 
 	var (
-		fatal error
-		pace  pacer
-		stop  = ctx.Done()
-		due   = true
-		poll  = s.idlePoll
-		timer = time.NewTimer(0)
+		fatal  error
+		pace   pacer
+		stop   = ctx.Done()
+		kicked = s.kicked // nil while a commit is planned
+		due    = true
+		poll   = s.idlePoll
+		timer  = time.NewTimer(0)
 	)
 	defer timer.Stop()
 	for {
@@ -42,6 +43,7 @@ func (s *Scheduler) Run(ctx context.Context, ready func()) error {
 			s.stop(err.Error())
 		}
 		if due || s.commitNeeded(now) {
+			kicked = s.kicked
 			wasRecovered := s.recovered
 			reports, err := s.commit(now)
 			if errors.Is(err, store.ErrDamaged) {
@@ -67,9 +69,11 @@ func (s *Scheduler) Run(ctx context.Context, ready func()) error {
 		due, poll = false, min(poll+poll/2, s.idlePoll)
 		select {
 		case <-stop:
-			stop = nil
+			stop, due = nil, true
 			s.stop("asked to stop")
-		case <-s.kicked:
+		case <-kicked:
+			kicked, s.nextAt = nil, earliest(s.nextAt, s.kickedAt(&pace))
+		case <-s.urged:
 			due = true
 		case <-s.nudged:
 			poll = firstPoll

@@ -35,14 +35,14 @@ type Scheduler struct {
 	workers sync.WaitGroup
 	// idleWorkers hands a call to a worker that has none.
 	idleWorkers chan *call
-	// kicked asks for a commit, and nudged for a look at whether one is needed.
-	kicked, nudged chan struct{}
-	// quiet says that the last running call has been reported; idle is for Idle.
-	quiet, idle chan struct{}
-	pools       []*pool
-	forms       forms
-	robots      robotsCache
-	health      health
+	// kicked asks for a commit soon, urged for one that a call is waiting for, and
+	// nudged for a look at whether one is needed.
+	kicked, urged, nudged chan struct{}
+	idle                  chan struct{}
+	pools                 []*pool
+	forms                 forms
+	robots                robotsCache
+	health                health
 	// idlePoll is the longest time between two looks at the files.
 	idlePoll time.Duration
 	committer
@@ -72,7 +72,7 @@ func New(db *store.Writer, fetch Fetcher, cfg Config, log *slog.Logger) *Schedul
 	s := &Scheduler{
 		store: db, fetcher: fetch, log: log,
 		kicked: make(chan struct{}, 1), nudged: make(chan struct{}, 1),
-		quiet: make(chan struct{}, 1), idle: make(chan struct{}, 1), idleWorkers: make(chan *call),
+		urged: make(chan struct{}, 1), idle: make(chan struct{}, 1), idleWorkers: make(chan *call),
 		forms: newForms(), robots: newRobotsCache(), idlePoll: 500 * time.Millisecond,
 		committer: committer{sessions: map[string]*session{}},
 		governor:  limit.New(cfg.Limits, rand.Uint64()),
@@ -123,6 +123,13 @@ func (s *Scheduler) Idle() <-chan struct{} { return s.idle }
 func signal(c chan struct{}) {
 	select {
 	case c <- struct{}{}:
+	default:
+	}
+}
+
+func unsignal(c chan struct{}) {
+	select {
+	case <-c:
 	default:
 	}
 }
