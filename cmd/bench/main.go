@@ -37,6 +37,7 @@ var scenarios = []scenario{
 	{name: "latency", title: "From an insert to the request's arrival", run: (*bench).latency},
 	{name: "idle", title: "An idle daemon", run: (*bench).idle},
 	{name: "disk", title: "Disk use, all files included", run: (*bench).disk},
+	{name: "writes", title: "Writes to the disk at a plan's pace", run: (*bench).writes},
 	{name: "features", title: "Each feature at one size and at ten times that", run: (*bench).features},
 	{name: "scale", title: "A large database against a small one", run: (*bench).scale, onRequest: true},
 	{name: "plan", title: "Using a plan, measured at the gateway", run: (*bench).plan, onRequest: true},

@@ -20,6 +20,7 @@ import (
 type cost struct {
 	wall, cpu time.Duration
 	peak      int64 // resident bytes
+	written   int64 // bytes sent to the disk
 }
 
 // process is a child that is being measured. cost and err are set once exited is closed.
@@ -68,6 +69,7 @@ func (p *process) watch() {
 		case <-time.After(min(time.Since(p.started)/20+time.Millisecond, 100*time.Millisecond)):
 		case err := <-waited:
 			p.cost.cpu = p.cmd.ProcessState.UserTime() + p.cmd.ProcessState.SystemTime()
+			p.cost.written = 512 * p.cmd.ProcessState.SysUsage().(*syscall.Rusage).Oublock
 			if err != nil {
 				said := p.stderr.Bytes()
 				p.err = fmt.Errorf("%s: %w: %s", p, err, bytes.TrimSpace(said[max(0, len(said)-1500):]))

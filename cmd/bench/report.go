@@ -59,9 +59,10 @@ func median[T any, V cmp.Ordered](rounds []T, of func(T) V) V {
 
 func medianCost(rounds []cost) cost {
 	return cost{
-		wall: median(rounds, func(c cost) time.Duration { return c.wall }),
-		cpu:  median(rounds, func(c cost) time.Duration { return c.cpu }),
-		peak: median(rounds, func(c cost) int64 { return c.peak }),
+		wall:    median(rounds, func(c cost) time.Duration { return c.wall }),
+		cpu:     median(rounds, func(c cost) time.Duration { return c.cpu }),
+		peak:    median(rounds, func(c cost) int64 { return c.peak }),
+		written: median(rounds, func(c cost) int64 { return c.written }),
 	}
 }
 

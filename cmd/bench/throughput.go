@@ -127,3 +127,29 @@ func (b *bench) disk() error {
 	pages := b.sized(10_000)
 	return weigh("16 KB pieces of them", b.site.list(set16k, pages, b.nginx.origin), pages*set16k.size)
 }
+
+// writes has calls of 100 ms, so that the slots set the pace.
+func (b *bench) writes() error {
+	gateway, err := b.startSandbox("--single-slots=0", "--single-per-minute=0", "--single-latency=100ms")
+	if err != nil {
+		return err
+	}
+	defer gateway.kill()
+	header("Slots", "Pages", "Pages/s", "Written a second", "Written a page")
+	for _, slots := range []int{2, 50} {
+		pages := b.sized(40 * slots)
+		through, err := b.through(gateway, pages, productURL)
+		if err != nil {
+			return err
+		}
+		through.settings.foura = fmt.Sprintf("[foura.single]\nconcurrency = %d\nper_minute = 100000", slots)
+		used, err := b.repeat(func() (cost, error) { return b.crawl(through) })
+		if err != nil {
+			return err
+		}
+		seconds := used.wall.Seconds()
+		row(count(slots), count(pages), count(float64(pages)/seconds),
+			megabytes(int64(float64(used.written)/seconds)), count(used.written/int64(pages)/1000)+" KB")
+	}
+	return nil
+}
