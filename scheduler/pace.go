@@ -22,6 +22,8 @@ const (
 	// restPerReport makes the groups grow with the rate.
 	restPerReport = 60 * time.Microsecond
 	maxGroupRest  = 25 * time.Millisecond
+	// maxGroupSpan bounds a commit and its rest together: after a slow one, enough has gathered.
+	maxGroupSpan = 60 * time.Millisecond
 	// A commit writes some 300 KB however little it holds, so small ones keep this far apart.
 	smallGroup      = 256
 	smallGroupEvery = 100 * time.Millisecond
@@ -47,7 +49,7 @@ func (p *pacer) rest(start, end time.Time, reports int, err error) (least, gathe
 			return lockGap, 0
 		}
 	}
-	return time.Millisecond, min(time.Duration(reports)*restPerReport, maxGroupRest)
+	return time.Millisecond, min(time.Duration(reports)*restPerReport, maxGroupRest, maxGroupSpan-end.Sub(start))
 }
 
 func (s *Scheduler) restAfterCommit(least, gather time.Duration) {

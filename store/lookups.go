@@ -8,7 +8,7 @@ import (
 
 // Entries are merged into the table once there are this many, a step at a time.
 const (
-	lookupBatch = 100_000
+	lookupBatch = 200_000
 	lookupStep  = 10_000
 )
 

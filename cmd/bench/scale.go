@@ -83,7 +83,7 @@ func (b *bench) scale() error {
 	for i, read := range reads {
 		compare(read.name, asSpan, func(v visit) float64 { return float64(v.reads[i]) })
 	}
-	// Hashes are merged into their index 100,000 at a time, which the short runs never reach.
+	// Hashes are merged into their index 200,000 at a time, which few short runs reach.
 	longPages := min(10*pages, b.jobs/4)
 	long, err := large.visit(server, longPages)
 	if err != nil {
