@@ -52,8 +52,7 @@ func (db *DB) CheckForm(row []string) error {
 // Spool gathers rows in a temporary file, locking nobody out, and then puts all
 // or none of them into the inbox.
 type Spool struct {
-	db  *DB
-	ctx context.Context
+	db *DB
 	*connection
 	added *bulk
 }
@@ -61,7 +60,7 @@ type Spool struct {
 var insertSpool = newBulkStatement(inputColumns+", place", `INSERT INTO spool ($columns) $rows`)
 
 // NewSpool starts an empty spool. Close it, committed or not.
-func (db *DB) NewSpool(ctx context.Context) (*Spool, error) {
+func (db *DB) NewSpool() (*Spool, error) {
 	conn, err := newConnection(db.inbox, InboxPath(db.path))
 	if err != nil {
 		return nil, err
@@ -69,8 +68,7 @@ func (db *DB) NewSpool(ctx context.Context) (*Spool, error) {
 	conn.explain = func(err error) error {
 		return fmt.Errorf("gather the rows in a temporary file (TMPDIR says where): %w", err)
 	}
-	// A context that can be cancelled costs a goroutine for each statement.
-	s := &Spool{db: db, ctx: context.WithoutCancel(ctx), connection: conn, added: conn.bulk(insertSpool)}
+	s := &Spool{db: db, connection: conn, added: conn.bulk(insertSpool)}
 	s.exec(`PRAGMA temp.page_size = 16384;
 		CREATE TEMP TABLE spool AS SELECT 0 AS place, ` + inputColumns + ` FROM jobs WHERE 0; BEGIN`)
 	if s.err != nil {
@@ -118,7 +116,7 @@ func (s *Spool) commit(unique bool) (queued int64, err error) {
 			return 0, err
 		}
 	}
-	tx, err := s.conn.BeginTxx(s.ctx, nil)
+	tx, err := s.conn.BeginTxx(context.Background(), nil)
 	if err != nil {
 		return 0, err
 	}

@@ -24,8 +24,8 @@ func openNew(t testing.TB) *DB {
 }
 
 // spoolRows queues n rows of one batch. The row at place has priority(place).
-func spoolRows(t *testing.T, db *DB, n int64, unique bool, priority func(place int64) string) (int64, error) {
-	spool, err := db.NewSpool(t.Context())
+func spoolRows(db *DB, n int64, unique bool, priority func(place int64) string) (int64, error) {
+	spool, err := db.NewSpool()
 	if err != nil {
 		return 0, err
 	}
@@ -46,7 +46,7 @@ func noPriority(int64) string { return "" }
 func TestSpoolNamesARefusedRowAndQueuesNothing(t *testing.T) {
 	db := openNew(t)
 	const bad = spoolCopyRows + 7
-	_, err := spoolRows(t, db, bad+200, false, func(place int64) string { return map[int64]string{3: "1", bad: "high"}[place] })
+	_, err := spoolRows(db, bad+200, false, func(place int64) string { return map[int64]string{3: "1", bad: "high"}[place] })
 	if refused, ok := errors.AsType[*FormError](err); !ok || refused.Place != bad {
 		t.Errorf("got %#v, want a FormError at %d", err, bad)
 	}
@@ -61,7 +61,7 @@ func TestUniqueSpoolsAtOnceQueueEachURLOnce(t *testing.T) {
 	var feeders sync.WaitGroup
 	for i := range int64(4) {
 		feeders.Go(func() {
-			if _, err := spoolRows(t, db, 200+i*50, true, noPriority); err != nil {
+			if _, err := spoolRows(db, 200+i*50, true, noPriority); err != nil {
 				t.Error(err)
 			}
 		})
@@ -75,7 +75,7 @@ func TestUniqueSpoolsAtOnceQueueEachURLOnce(t *testing.T) {
 
 func TestUniqueSpoolNeedsNoLockOnTheMainFileAndForgetsDeletedJobs(t *testing.T) {
 	db := openNew(t)
-	if _, err := spoolRows(t, db, 3, false, noPriority); err != nil {
+	if _, err := spoolRows(db, 3, false, noPriority); err != nil {
 		t.Fatal(err)
 	}
 	// Rows 1 and 2 were taken, and the job of row 1 has since been deleted.
@@ -87,7 +87,7 @@ func TestUniqueSpoolNeedsNoLockOnTheMainFileAndForgetsDeletedJobs(t *testing.T) 
 		INSERT INTO jobs (url, batch) VALUES ('https://a.example/1', 'b')`, token)
 	writing := db.main.MustBegin()
 	defer writing.Rollback() //nolint:errcheck // only holds the lock
-	if queued, err := spoolRows(t, db, 3, true, noPriority); err != nil || queued != 1 {
+	if queued, err := spoolRows(db, 3, true, noPriority); err != nil || queued != 1 {
 		t.Errorf("queued %d, %v; want only the deleted job", queued, err)
 	}
 }

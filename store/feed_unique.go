@@ -1,6 +1,7 @@
 package store
 
 import (
+	"context"
 	"net/url"
 	"path/filepath"
 	"slices"
@@ -21,15 +22,16 @@ func (s *Spool) dropKnown() (through int64, err error) {
 	if err != nil {
 		return 0, err
 	}
+	ctx := context.Background()
 	// Read-only, or the inbox's transaction would lock this file too.
 	readOnly := url.URL{Scheme: "file", Path: path, RawQuery: "mode=ro"}
-	if _, err := s.conn.ExecContext(s.ctx, "ATTACH ? AS crawl", readOnly.String()); err != nil {
+	if _, err := s.conn.ExecContext(ctx, "ATTACH ? AS crawl", readOnly.String()); err != nil {
 		return 0, err
 	}
-	if err := s.conn.GetContext(s.ctx, &through, "SELECT ifnull(max(id), 0) FROM crawl.jobs"); err != nil {
+	if err := s.conn.GetContext(ctx, &through, "SELECT ifnull(max(id), 0) FROM crawl.jobs"); err != nil {
 		return 0, err
 	}
-	_, err = s.conn.ExecContext(s.ctx, `
+	_, err = s.conn.ExecContext(ctx, `
 		PRAGMA temp.cache_size = -65536;
 		CREATE INDEX temp.spool_url ON spool (url);
 		DELETE FROM spool WHERE rowid IN (
@@ -43,14 +45,14 @@ func (s *Spool) dropKnown() (through int64, err error) {
 		return 0, err
 	}
 	var batches []bool
-	if err := s.conn.SelectContext(s.ctx, &batches, "SELECT DISTINCT batch IS NULL FROM spool_batches"); err != nil {
+	if err := s.conn.SelectContext(ctx, &batches, "SELECT DISTINCT batch IS NULL FROM spool_batches"); err != nil {
 		return 0, err
 	}
 	among := "j.batch IN spool_batches"
 	if slices.Contains(batches, true) {
 		among = "true" // jobs without a batch have no index
 	}
-	_, err = s.conn.ExecContext(s.ctx, dropMatches("crawl.jobs", among))
+	_, err = s.conn.ExecContext(ctx, dropMatches("crawl.jobs", among))
 	return through, err
 }
 

@@ -94,7 +94,7 @@ func (c addCmd) Run(a *app) error {
 }
 
 func (c addCmd) queue(a *app, db *store.DB) (result added, err error) {
-	spool, err := db.NewSpool(a.ctx)
+	spool, err := db.NewSpool()
 	if err != nil {
 		return result, err
 	}

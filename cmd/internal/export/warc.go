@@ -44,11 +44,12 @@ func (e *Export) writeWARC(ctx context.Context, out io.Writer, compress bool) er
 			return nil
 		}
 		e.Written++
-		return w.result(r, r.Content)
+		return w.result(r)
 	})
 }
 
-func (w warcWriter) result(r *store.ExportRow, body []byte) error {
+func (w warcWriter) result(r *store.ExportRow) error {
+	body := r.Content
 	var fetched store.Time
 	if err := fetched.Scan(cmp.Or(r.FetchedAt, r.EndedAt)); err != nil {
 		return fmt.Errorf("job %d: %w", r.JobID, err)
