@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"crawld/cmd/internal/config"
-	"crawld/cmd/internal/sandbox"
-	"crawld/cmd/internal/sandbox/gateway"
+	"crawld/fetcher/foura/sandbox"
+	"crawld/fetcher/foura/sandbox/gateway"
 	"crawld/store"
 )
 

@@ -16,7 +16,7 @@ import (
 	"testing"
 	"time"
 
-	"crawld/cmd/internal/sandbox"
+	"crawld/fetcher/foura/sandbox"
 )
 
 // reportRun is a database that real runs fill, through a sandbox with two single

@@ -8,7 +8,7 @@ import (
 	"syscall"
 	"time"
 
-	"crawld/cmd/internal/sandbox"
+	"crawld/fetcher/foura/sandbox"
 )
 
 type sandboxCmd struct {

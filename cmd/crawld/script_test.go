@@ -13,7 +13,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"crawld/cmd/internal/sandbox"
+	"crawld/fetcher/foura/sandbox"
 )
 
 func TestMain(m *testing.M) {
