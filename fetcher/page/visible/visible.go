@@ -1,0 +1,146 @@
+// Package visible gives the text that a reader sees in a part of a page.
+package visible
+
+import (
+	"strings"
+	"unicode"
+
+	"golang.org/x/net/html"
+	"golang.org/x/net/html/atom"
+)
+
+// Text gives the text in n, trimmed. A line break keeps blocks apart and stands
+// for <br>, a tab keeps table cells apart, and other white space collapses to one
+// space outside <pre>. Elements that are never shown, such as scripts, are left
+// out, unless n itself is one.
+func Text(n *html.Node) string {
+	if n == nil {
+		return ""
+	}
+	verbatim := false
+	for above := n; above != nil && !verbatim; above = above.Parent {
+		verbatim = keepsSpace(above)
+	}
+	var w writer
+	w.writeContent(n, verbatim)
+	return strings.TrimSpace(w.text.String())
+}
+
+// gap is what keeps two pieces of text apart. Where several meet, the greatest counts.
+type gap int
+
+const (
+	noGap gap = iota
+	wordGap
+	cellGap
+	lineGap
+)
+
+var gapText = [...]string{wordGap: " ", cellGap: "\t", lineGap: "\n"}
+
+type writer struct {
+	text    strings.Builder
+	pending gap // written only once more text follows
+}
+
+func (w *writer) writeContent(n *html.Node, verbatim bool) {
+	if n.Type == html.TextNode {
+		w.writeText(n.Data, verbatim)
+	}
+	for child := range n.ChildNodes() {
+		switch {
+		case IsUnseen(child):
+		case verbatim && child.DataAtom == atom.Br:
+			w.write("\n")
+		default:
+			around := gapAround(child)
+			w.pending = max(w.pending, around)
+			w.writeContent(child, verbatim || keepsSpace(child))
+			w.pending = max(w.pending, around)
+		}
+	}
+}
+
+func (w *writer) writeText(text string, verbatim bool) {
+	if verbatim {
+		w.write(text)
+		return
+	}
+	start := 0
+	for i, r := range text {
+		if unicode.IsSpace(r) {
+			w.write(text[start:i])
+			w.pending = max(w.pending, wordGap)
+			start = i + len(string(r))
+		}
+	}
+	w.write(text[start:])
+}
+
+func (w *writer) write(text string) {
+	if text == "" {
+		return
+	}
+	if !strings.HasSuffix(w.text.String(), "\n") {
+		w.text.WriteString(gapText[w.pending])
+	}
+	w.text.WriteString(text)
+	w.pending = noGap
+}
+
+func gapAround(n *html.Node) gap {
+	switch {
+	case n.DataAtom == atom.Td || n.DataAtom == atom.Th:
+		return cellGap
+	case n.DataAtom == atom.Br || IsBlock(n):
+		return lineGap
+	case n.DataAtom == atom.Button:
+		return wordGap
+	}
+	return noGap
+}
+
+func keepsSpace(n *html.Node) bool {
+	switch n.DataAtom {
+	case atom.Pre, atom.Listing, atom.Plaintext, atom.Xmp, atom.Textarea, atom.Script, atom.Style:
+		return true
+	}
+	return false
+}
+
+// IsUnseen reports whether n is an element whose content a browser never shows.
+func IsUnseen(n *html.Node) bool {
+	switch n.DataAtom {
+	case atom.Script, atom.Style, atom.Template, atom.Head, atom.Iframe, atom.Noembed, atom.Noframes:
+		return true
+	case atom.Title, atom.Desc:
+		return n.Namespace == "svg"
+	}
+	return false
+}
+
+// IsBlock reports whether a browser sets n apart from the text around it, as it
+// does a paragraph or a table cell.
+func IsBlock(n *html.Node) bool {
+	switch n.DataAtom {
+	case atom.Address, atom.Article, atom.Aside, atom.Blockquote, atom.Body, atom.Caption, atom.Center,
+		atom.Dd, atom.Details, atom.Dialog, atom.Dir, atom.Div, atom.Dl, atom.Dt,
+		atom.Fieldset, atom.Figcaption, atom.Figure, atom.Footer, atom.Form,
+		atom.H1, atom.H2, atom.H3, atom.H4, atom.H5, atom.H6, atom.Header, atom.Hgroup, atom.Hr,
+		atom.Legend, atom.Li, atom.Listing, atom.Main, atom.Menu, atom.Nav, atom.Ol, atom.Optgroup, atom.Option,
+		atom.P, atom.Plaintext, atom.Pre, atom.Section, atom.Summary,
+		atom.Table, atom.Tbody, atom.Td, atom.Tfoot, atom.Th, atom.Thead, atom.Tr, atom.Ul, atom.Xmp:
+		return true
+	}
+	return false
+}
+
+// Attr gives the value of n's attribute with that lower-case name, or "".
+func Attr(n *html.Node, name string) string {
+	for _, attr := range n.Attr {
+		if attr.Key == name {
+			return attr.Val
+		}
+	}
+	return ""
+}
