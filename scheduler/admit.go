@@ -12,17 +12,17 @@ import (
 	"crawld/fetcher"
 	"crawld/fetcher/page"
 	"crawld/fetcher/weburl"
-	"crawld/store"
+	"crawld/store/queue"
 )
 
-var noEndpointHold = store.Hold{
+var noEndpointHold = queue.Hold{
 	Key: "endpoint:unset",
 	Reason: "no endpoint is named, and with an API key a guess would spend credits or show your address: " +
 		"set default_endpoint in the config, or the jobs' endpoint",
 }
 
 // admit is the one step that every new or edited job passes.
-func (s *Scheduler) admit(job *store.Job) (*store.Hold, error) {
+func (s *Scheduler) admit(job *queue.Job) (*queue.Hold, error) {
 	url, err := weburl.Settle(job.URL)
 	if err != nil {
 		return nil, err
@@ -88,7 +88,7 @@ func newCache[K comparable, V any](size int) *lru.Cache[K, V] {
 	return cache
 }
 
-func (f forms) read(job *store.Job) (*form, error) {
+func (f forms) read(job *queue.Job) (*form, error) {
 	key := formKey{job.Endpoint, job.Fallback, job.Method, job.Headers, job.Body, job.Options, job.Extract, job.Include, job.Exclude}
 	if known, ok := f.Get(key); ok {
 		return known, nil
@@ -154,7 +154,7 @@ func pattern(column, expr string) (compiled *regexp.Regexp, err error) {
 }
 
 // repeatable is whether sending the job twice does no harm.
-func repeatable(job *store.Job) bool {
+func repeatable(job *queue.Job) bool {
 	request := fetcher.Request{Method: cmp.Or(strings.ToUpper(strings.TrimSpace(job.Method)), "GET")}
 	return request.Repeatable()
 }

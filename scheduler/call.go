@@ -9,7 +9,7 @@ import (
 	"crawld/fetcher"
 	"crawld/fetcher/weburl"
 	"crawld/scheduler/limit"
-	"crawld/store"
+	"crawld/store/queue"
 )
 
 // call is a ticket that has started.
@@ -107,7 +107,7 @@ func (s *Scheduler) vacate(c *call, r *fetcher.Result, robotsFile bool, now time
 	if !silentAgain && !forgiven && g.observe(r, robotsFile, c.hopAt, now) {
 		s.rest(c.lane, g.pausedUntil, now)
 		if g.failures == 1 || g.pausedUntil.Sub(now) >= time.Minute {
-			s.event(store.Event{At: now, Endpoint: string(c.endpoint), Kind: eventHostPaused,
+			s.event(queue.Event{At: now, Endpoint: string(c.endpoint), Kind: eventHostPaused,
 				Reason: c.lane.host + ": " + g.reason, Until: g.pausedUntil})
 		}
 	}
@@ -162,7 +162,7 @@ func (s *Scheduler) work(c *call) {
 		s.report(report)
 	}
 	if yield.note != "" {
-		s.event(store.Event{At: now, Endpoint: string(c.endpoint), Kind: eventCrawl, Reason: yield.note})
+		s.event(queue.Event{At: now, Endpoint: string(c.endpoint), Kind: eventCrawl, Reason: yield.note})
 	}
 	if large {
 		s.outbox.releases = append(s.outbox.releases, result.Release)
@@ -203,7 +203,7 @@ func (s *Scheduler) send(c *call) (result fetcher.Result, sent bool) {
 
 // answered frees what the call held and decides what becomes of its job. The report
 // is nil if there is nothing to store.
-func (s *Scheduler) answered(c *call, r *fetcher.Result, sent bool, rules *robotsRules, now time.Time) *store.Report {
+func (s *Scheduler) answered(c *call, r *fetcher.Result, sent bool, rules *robotsRules, now time.Time) *queue.Report {
 	retryAt := s.vacate(c, r, c.forRobots, now)
 	if c.redirected && c.rung != nil {
 		if home := s.findLane(c.pool, c.url.Host); home != nil {
@@ -245,8 +245,8 @@ func (s *Scheduler) answered(c *call, r *fetcher.Result, sent bool, rules *robot
 // maxRawAnswer is how much of an unreadable answer an attempt keeps.
 const maxRawAnswer = 64 << 10
 
-func attemptOf(c *call, r *fetcher.Result, now time.Time) *store.Attempt {
-	a := &store.Attempt{
+func attemptOf(c *call, r *fetcher.Result, now time.Time) *queue.Attempt {
+	a := &queue.Attempt{
 		Endpoint: string(c.pool.endpoint), StartedAt: c.startedAt, Duration: now.Sub(c.startedAt),
 		Outcome: string(r.Outcome), Status: r.Status, Error: r.Error, Bytes: len(r.Body),
 		RequestID: r.RequestID, Credits: r.Credits, CreditsBilled: r.CreditsBilled, Rung: r.Rung, SubCalls: r.SubCalls,
@@ -255,7 +255,7 @@ func attemptOf(c *call, r *fetcher.Result, now time.Time) *store.Attempt {
 		a.RawAnswer = append([]byte{}, r.Body[:min(len(r.Body), maxRawAnswer)]...)
 	}
 	if refusal := r.Refusal; refusal != nil {
-		a.Refusal = &store.Refusal{
+		a.Refusal = &queue.Refusal{
 			Source: string(refusal.Source), Reason: string(refusal.Reason), ResetsAt: refusal.ResetsAt,
 			Cooldown: refusal.Cooldown, Ceiling: refusal.Ceiling, InFlight: refusal.InFlight,
 			Service: refusal.Service, Detail: refusal.Detail,

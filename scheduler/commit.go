@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"crawld/scheduler/limit"
-	"crawld/store"
+	"crawld/store/queue"
 )
 
 // committer is the state that only Run's goroutine touches.
@@ -41,10 +41,10 @@ func (s *Scheduler) commit(now time.Time) (reports int, err error) {
 
 	var (
 		tickets []*ticket
-		done    *store.Tx
+		done    *queue.Tx
 		nextAt  time.Time
 	)
-	err = s.store.Write(now, s.admit, func(tx *store.Tx) {
+	err = s.store.Write(now, s.admit, func(tx *queue.Tx) {
 		done = tx
 		s.save(tx, now)
 		if tx.Outside {
@@ -79,7 +79,7 @@ func (s *Scheduler) commit(now time.Time) (reports int, err error) {
 }
 
 // save stores the outbox.
-func (s *Scheduler) save(tx *store.Tx, now time.Time) {
+func (s *Scheduler) save(tx *queue.Tx, now time.Time) {
 	if tx.Outside {
 		s.dropDeletedSessions(tx)
 	}
@@ -96,7 +96,7 @@ func (s *Scheduler) save(tx *store.Tx, now time.Time) {
 }
 
 // takeOrders applies what the operator has written: holds, pauses and resumes.
-func (s *Scheduler) takeOrders(tx *store.Tx, now time.Time) {
+func (s *Scheduler) takeOrders(tx *queue.Tx, now time.Time) {
 	stored, orders := tx.Holds(), tx.TakePoolOrders()
 	if tx.Failed() {
 		return
@@ -115,7 +115,7 @@ func (s *Scheduler) takeOrders(tx *store.Tx, now time.Time) {
 			if order.Paused {
 				kind = limit.EventPause
 			}
-			s.event(store.Event{At: now, Endpoint: string(p.endpoint), Kind: kind, Reason: "by you"})
+			s.event(queue.Event{At: now, Endpoint: string(p.endpoint), Kind: kind, Reason: "by you"})
 		}
 	}
 	s.review(now) // a commit that ends a stop must say so, or a waiting command gives up
@@ -155,7 +155,7 @@ func (s *Scheduler) afterCommit(tickets []*ticket, nextAt time.Time) {
 
 // retain deletes what has outlived the retention settings, and returns when to
 // call it again.
-func (s *Scheduler) retain(tx *store.Tx, now time.Time) time.Time {
+func (s *Scheduler) retain(tx *queue.Tx, now time.Time) time.Time {
 	cfg := s.config.Load()
 	if cfg.KeepBodies == 0 && cfg.KeepAttempts == 0 {
 		return time.Time{}

@@ -12,6 +12,7 @@ import (
 	"crawld/fetcher/sitemap"
 	"crawld/fetcher/weburl"
 	"crawld/store"
+	"crawld/store/queue"
 )
 
 // How many pages a crawl may queue unless max_pages says otherwise. Links can be
@@ -30,7 +31,7 @@ const (
 )
 
 // crawls is whether the job's page may lead to more jobs.
-func crawls(job *store.Job) bool { return job.Depth > 0 || job.Sitemap || job.Assets }
+func crawls(job *queue.Job) bool { return job.Depth > 0 || job.Sitemap || job.Assets }
 
 func prepareSitemap(request *fetcher.Request) { request.MaxBody = sitemap.MaxBytes }
 
@@ -59,7 +60,7 @@ func (f *form) includes(u weburl.URL) bool { return f.include == nil || f.includ
 
 // follow puts what a fetched page leads to into its ending, and returns what the
 // operator should know about that, if anything.
-func (t *ticket) follow(got content, r *fetcher.Result, end *store.Ending) (note string) {
+func (t *ticket) follow(got content, r *fetcher.Result, end *queue.Ending) (note string) {
 	job := t.lease.Job
 	asked, err := weburl.Resolve(job.URL, job.URL)
 	if err != nil {
@@ -71,16 +72,16 @@ func (t *ticket) follow(got content, r *fetcher.Result, end *store.Ending) (note
 			final = resolved
 		}
 	}
-	found := &store.Found{
+	found := &queue.Found{
 		Self:     []string{asked.Text, final.Text},
-		Child:    func(link store.Link) store.Input { return childOf(job.Input, link) },
+		Child:    func(link queue.Link) store.Input { return childOf(job.Input, link) },
 		MaxPages: cmp.Or(job.MaxPages, defaultMaxLinked),
 	}
 	add := func(u weburl.URL, kind uint8) {
 		if u.Site() != asked.Site() || strings.HasPrefix(asked.Text, "https:") && strings.HasPrefix(u.Text, "http:") {
 			kind |= linkForeign
 		}
-		found.Links = append(found.Links, store.Link{URL: u.Text, Page: !job.Sitemap && kind&linkAsset == 0, Kind: kind})
+		found.Links = append(found.Links, queue.Link{URL: u.Text, Page: !job.Sitemap && kind&linkAsset == 0, Kind: kind})
 	}
 	end.Found = found
 
@@ -129,7 +130,7 @@ func (t *ticket) follow(got content, r *fetcher.Result, end *store.Ending) (note
 }
 
 // childOf gives the job for a link on parent's page.
-func childOf(parent store.Input, link store.Link) store.Input {
+func childOf(parent store.Input, link queue.Link) store.Input {
 	child := parent
 	child.URL, child.Method, child.Body, child.DedupeKey, child.RunAt = link.URL, "", "", "", store.Time{}
 	child.Sitemap = link.Kind&linkSitemap != 0

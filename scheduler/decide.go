@@ -10,6 +10,7 @@ import (
 
 	"crawld/fetcher"
 	"crawld/store"
+	"crawld/store/queue"
 )
 
 const (
@@ -57,13 +58,13 @@ func succeeded(r *fetcher.Result) bool {
 
 // decide says what a call's result means for its job. An Ending in the report has
 // only its state and error so far.
-func decide(t *ticket, r *fetcher.Result, c circumstances) *store.Report {
+func decide(t *ticket, r *fetcher.Result, c circumstances) *queue.Report {
 	report := t.unchanged()
 	progress := &report.Progress
 	progress.Calls++
 	progress.Credits += r.CreditsBilled
-	fail := func(why string) *store.Report {
-		report.Ending = &store.Ending{State: store.Failed, Error: r.Error + why}
+	fail := func(why string) *queue.Report {
+		report.Ending = &queue.Ending{State: store.Failed, Error: r.Error + why}
 		return report
 	}
 	// setBack costs the job time but none of its attempts.
@@ -79,7 +80,7 @@ func decide(t *ticket, r *fetcher.Result, c circumstances) *store.Report {
 	transient := r.Transient || deferred || hopDown
 	switch {
 	case succeeded(r):
-		report.Ending = &store.Ending{State: store.Done}
+		report.Ending = &queue.Ending{State: store.Done}
 		return report
 	case refusedByFourA(r) && c.newHold:
 		return fail("")

@@ -9,20 +9,21 @@ import (
 
 	"crawld/fetcher"
 	"crawld/store"
+	"crawld/store/queue"
 )
 
-func ticketFor(t *testing.T, input store.Input, progress store.Progress) *ticket {
+func ticketFor(t *testing.T, input store.Input, progress queue.Progress) *ticket {
 	t.Helper()
-	job := &store.Job{Input: input, Pool: input.Endpoint, Progress: progress}
+	job := &queue.Job{Input: input, Pool: input.Endpoint, Progress: progress}
 	form, err := newForms().read(job)
 	if err != nil {
 		t.Fatal(err)
 	}
-	return &ticket{lease: &store.Lease{Job: job}, endpoint: form.ladder[0], form: form, request: form.request}
+	return &ticket{lease: &queue.Lease{Job: job}, endpoint: form.ladder[0], form: form, request: form.request}
 }
 
 // fate puts a report into a few words.
-func fate(r *store.Report) string {
+func fate(r *queue.Report) string {
 	if r.Ending != nil {
 		return string(r.Ending.State)
 	}
@@ -39,7 +40,7 @@ func TestDecide(t *testing.T) {
 		post     = store.Input{Endpoint: "single", Method: "POST"}
 		auto     = store.Input{Endpoint: "auto"}
 		ladder   = store.Input{Endpoint: "single", Fallback: "proxy"}
-		setBack  = store.Progress{Setbacks: 1, SetbackAt: epoch.Add(-time.Minute).UnixMilli()}
+		setBack  = queue.Progress{Setbacks: 1, SetbackAt: epoch.Add(-time.Minute).UnixMilli()}
 		lost     = fetcher.Result{Outcome: fetcher.ServiceFail, Transient: true, CreditsBilled: 41}
 		feature  = refusal(fetcher.PlanFeature, fetcher.Refusal{})
 		moved429 = status(429)
@@ -47,7 +48,7 @@ func TestDecide(t *testing.T) {
 	moved429.FinalURL = "https://a.test/thanks"
 	for name, c := range map[string]struct {
 		job      store.Input
-		progress store.Progress
+		progress queue.Progress
 		result   fetcher.Result
 		facts    circumstances
 		want     string
@@ -57,21 +58,21 @@ func TestDecide(t *testing.T) {
 		"202":                        {job: get, result: status(202), want: "failed"},
 		"404 with a fallback":        {job: ladder, result: status(404), want: "failed"},
 		"403":                        {job: get, result: status(403), want: "failed"},
-		"403 with a fallback":        {job: ladder, progress: store.Progress{Tries: 2}, result: status(403), want: "tries 0 proxy"},
+		"403 with a fallback":        {job: ladder, progress: queue.Progress{Tries: 2}, result: status(403), want: "tries 0 proxy"},
 		"first 500":                  {job: ladder, result: status(500), want: "tries 1 in 2s"},
-		"third 500":                  {job: get, progress: store.Progress{Tries: 2}, result: status(500), want: "tries 3 in 8s"},
-		"fourth 500":                 {job: get, progress: store.Progress{Tries: 3}, result: status(500), want: "failed"},
+		"third 500":                  {job: get, progress: queue.Progress{Tries: 2}, result: status(500), want: "tries 3 in 8s"},
+		"fourth 500":                 {job: get, progress: queue.Progress{Tries: 3}, result: status(500), want: "failed"},
 		"500 on auto":                {job: auto, result: status(500), want: "failed"},
-		"back-off has a ceiling":     {job: store.Input{Endpoint: "single", MaxAttempts: 9999}, progress: store.Progress{Tries: 5000}, result: timeout, want: "tries 5001 in 8m0s"},
+		"back-off has a ceiling":     {job: store.Input{Endpoint: "single", MaxAttempts: 9999}, progress: queue.Progress{Tries: 5000}, result: timeout, want: "tries 5001 in 8m0s"},
 		"target's wait":              {job: get, result: busy(429, time.Hour), want: "tries 1 in 1h0m0s"},
-		"refusal on the last try":    {job: post, progress: store.Progress{Tries: 3}, result: refusal(fetcher.PlanRate, fetcher.Refusal{}), facts: circumstances{retryAt: epoch.Add(time.Minute)}, want: "tries 3 in 1m0s"},
+		"refusal on the last try":    {job: post, progress: queue.Progress{Tries: 3}, result: refusal(fetcher.PlanRate, fetcher.Refusal{}), facts: circumstances{retryAt: epoch.Add(time.Minute)}, want: "tries 3 in 1m0s"},
 		"first refused feature":      {job: get, result: feature, facts: circumstances{hold: "h", newHold: true}, want: "failed"},
 		"later refused feature":      {job: get, result: feature, facts: circumstances{hold: "h"}, want: "tries 0 h"},
 		"rejected key":               {job: post, result: keyRejected, want: "tries 0"},
 		"outage":                     {job: auto, progress: setBack, result: fourAFault, want: "tries 0 in 4s"},
 		"fault while others succeed": {job: get, progress: setBack, result: fourAFault, facts: circumstances{answeredAt: epoch}, want: "tries 1 in 2s"},
-		"endless faults":             {job: auto, progress: store.Progress{Setbacks: maxSetbacks}, result: fourAFault, want: "failed"},
-		"endless paid faults":        {job: auto, progress: store.Progress{Setbacks: maxPaidSetbacks}, result: lost, want: "failed"},
+		"endless faults":             {job: auto, progress: queue.Progress{Setbacks: maxSetbacks}, result: fourAFault, want: "failed"},
+		"endless paid faults":        {job: auto, progress: queue.Progress{Setbacks: maxPaidSetbacks}, result: lost, want: "failed"},
 		"POST with a lost answer":    {job: post, result: lost, want: "failed"},
 		"POST that never left":       {job: post, result: fourADown, want: "tries 0 in 2s"},
 		"POST told 429":              {job: post, result: status(429), want: "tries 1 in 2s"},
@@ -106,8 +107,8 @@ func TestInterrupted(t *testing.T) {
 		"bystander":              {crashes: setAsideAfter - 1, want: "tries 0"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			job := &store.Job{Input: c.job, Pool: "browser", Progress: store.Progress{Interruptions: c.crashes}}
-			report := interrupted(&store.Lease{Job: job, Since: c.since})
+			job := &queue.Job{Input: c.job, Pool: "browser", Progress: queue.Progress{Interruptions: c.crashes}}
+			report := interrupted(&queue.Lease{Job: job, Since: c.since})
 			if got := fate(report); got != c.want || (report.Attempt == nil) != c.since.IsZero() {
 				t.Errorf("got %q with attempt %v, want %q", got, report.Attempt, c.want)
 			}
@@ -163,7 +164,7 @@ func TestRungs(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			known, got := newRungs(), ""
 			for _, answer := range c.answers {
-				job := ticketFor(t, store.Input{Endpoint: "single", Fallback: "proxy"}, store.Progress{})
+				job := ticketFor(t, store.Input{Endpoint: "single", Fallback: "proxy"}, queue.Progress{})
 				if known.skips(job) {
 					got += "."
 					continue

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"crawld/scheduler/limit"
-	"crawld/store"
+	"crawld/store/queue"
 )
 
 // A pool wants at most maxWanted leases that can start, and holds at most
@@ -20,7 +20,7 @@ const (
 const starvedFrom = 64
 
 // lease fills the buffers of the pools that are running.
-func (s *Scheduler) lease(tx *store.Tx) (tickets []*ticket) {
+func (s *Scheduler) lease(tx *queue.Tx) (tickets []*ticket) {
 	for _, p := range s.pools {
 		now := time.Now()
 		d := s.demandOf(p, now)
@@ -163,7 +163,7 @@ func (l *lane) room(priority int64, now time.Time) int {
 	return room
 }
 
-func (d *demand) Hold(job *store.Job) string {
+func (d *demand) Hold(job *queue.Job) string {
 	if !d.anyHolds {
 		return ""
 	}
@@ -177,6 +177,6 @@ func (d *demand) Hold(job *store.Job) string {
 	return d.s.holds.on(job, d.pool.endpoint, asks)
 }
 
-func (d *demand) Cautious(job *store.Job) bool {
+func (d *demand) Cautious(job *queue.Job) bool {
 	return job.Progress.Interruptions >= cautiousAfter || job.Method != "" && !repeatable(job)
 }

@@ -11,6 +11,7 @@ import (
 	"crawld/fetcher"
 	"crawld/fetcher/page"
 	"crawld/store"
+	"crawld/store/queue"
 )
 
 // harvest is what came of reading a page.
@@ -33,7 +34,7 @@ type content struct {
 // describe completes the report of a job that has ended: its answer, its body
 // ready to store, its fields and its links. This is the slow part of a call, and
 // runs without the mutex.
-func (s *Scheduler) describe(t *ticket, r *fetcher.Result, report *store.Report) (yield harvest) {
+func (s *Scheduler) describe(t *ticket, r *fetcher.Result, report *queue.Report) (yield harvest) {
 	end := report.Ending
 	end.Outcome, end.Status, end.FetchedAt = string(r.Outcome), r.Status, store.At(time.Now())
 	end.Headers, end.ContentType = headersJSON(r.Header), r.Header.Get("Content-Type")
@@ -77,9 +78,9 @@ func (s *Scheduler) describe(t *ticket, r *fetcher.Result, report *store.Report)
 
 	keep := keeps(t.lease.Job, end.State)
 	if r.NotModified && end.State == store.Done {
-		end.Body = &store.Body{Keep: keep, NotModified: true}
+		end.Body = &queue.Body{Keep: keep, NotModified: true}
 	} else {
-		end.Body = store.NewBody(got.body, got.text, got.isText, keep)
+		end.Body = queue.NewBody(got.body, got.text, got.isText, keep)
 	}
 	// A 304 need not repeat nofollow, so such a page is always asked for whole.
 	if !page.NoFollow(r.Header) {

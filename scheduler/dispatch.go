@@ -6,7 +6,7 @@ import (
 
 	"crawld/fetcher"
 	"crawld/scheduler/limit"
-	"crawld/store"
+	"crawld/store/queue"
 )
 
 // What holds a pool back, beside the governor's bounds.
@@ -116,7 +116,7 @@ func (s *Scheduler) nextLane(p *pool, now time.Time) *lane {
 
 // divert settles a lane's first job without a call, where that is its due.
 func (s *Scheduler) divert(l *lane, t *ticket, now time.Time) bool {
-	var report *store.Report
+	var report *queue.Report
 	switch hold := s.holdOn(t); {
 	case t.outlived(now) || t.session != nil && t.session.dropped:
 		report = t.unchanged()

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"crawld/store"
+	"crawld/store/queue"
 )
 
 // firstPatience is how long a session waits for a first job that is due but does
@@ -62,7 +63,7 @@ func (s *Scheduler) beginFirst(t *ticket) {
 }
 
 // settleFirst lets a session's jobs go if its first job has ended, or will not be back soon.
-func (s *Scheduler) settleFirst(t *ticket, report *store.Report, now time.Time) {
+func (s *Scheduler) settleFirst(t *ticket, report *queue.Report, now time.Time) {
 	first := s.firstOf(t)
 	if first == nil {
 		return

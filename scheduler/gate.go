@@ -9,6 +9,7 @@ import (
 
 	"crawld/fetcher"
 	"crawld/store"
+	"crawld/store/queue"
 )
 
 // How a host that is in trouble is treated.
@@ -225,8 +226,8 @@ func (s *Scheduler) rest(l *lane, until, now time.Time) {
 		}
 	}
 	s.withdrawAll(l)
-	rest := store.Rest{Endpoint: string(l.pool.endpoint), Host: l.host, Until: until, Reason: reason}
-	s.write(func(tx *store.Tx) { tx.Rest(rest) })
+	rest := queue.Rest{Endpoint: string(l.pool.endpoint), Host: l.host, Until: until, Reason: reason}
+	s.write(func(tx *queue.Tx) { tx.Rest(rest) })
 }
 
 // sweep gives back leases that have waited too long, and forgets the gates that

@@ -9,6 +9,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"crawld/store"
+	"crawld/store/queue"
 )
 
 const (
@@ -50,7 +51,7 @@ func (s *Scheduler) checkFiles(now time.Time) error {
 	}
 	s.checkedAt = now
 	free, err := s.store.Check()
-	if errors.Is(err, store.ErrReplaced) {
+	if errors.Is(err, queue.ErrReplaced) {
 		return err
 	}
 	var low error
@@ -110,5 +111,5 @@ func (s *Scheduler) storageEvent(fault error, now time.Time) {
 	} else {
 		s.log.Info(reason)
 	}
-	s.event(store.Event{At: now, Kind: eventStorage, Reason: reason})
+	s.event(queue.Event{At: now, Kind: eventStorage, Reason: reason})
 }

@@ -10,6 +10,7 @@ import (
 
 	"crawld/fetcher"
 	"crawld/store"
+	"crawld/store/queue"
 )
 
 const (
@@ -37,13 +38,13 @@ func newHolds() holds {
 }
 
 // holdEdit places a hold, or lifts it if it has no reason.
-type holdEdit store.Hold
+type holdEdit queue.Hold
 
-func (e holdEdit) store(tx *store.Tx) {
+func (e holdEdit) store(tx *queue.Tx) {
 	if e.Reason == "" {
 		tx.LiftHold(e.Key)
 	} else {
-		tx.PlaceHold(store.Hold(e))
+		tx.PlaceHold(queue.Hold(e))
 	}
 }
 
@@ -69,7 +70,7 @@ func (h *holds) replace(stored map[string]string, unsaved []holdEdit) {
 }
 
 // on returns the key of a hold that the job must wait for, or "".
-func (h *holds) on(job *store.Job, endpoint fetcher.Endpoint, asks string) string {
+func (h *holds) on(job *queue.Job, endpoint fetcher.Endpoint, asks string) string {
 	if len(h.reasons) == 0 {
 		return ""
 	}
@@ -111,7 +112,7 @@ func (s *Scheduler) placeHold(key, reason string, endpoint fetcher.Endpoint, now
 		return false
 	}
 	s.editHold(holdEdit{key, reason})
-	s.event(store.Event{At: now, Endpoint: string(endpoint), Kind: eventHold, Reason: reason})
+	s.event(queue.Event{At: now, Endpoint: string(endpoint), Kind: eventHold, Reason: reason})
 	return true
 }
 
@@ -157,7 +158,7 @@ func refusedFeatures(t *ticket, refusal *fetcher.Refusal) string {
 }
 
 // countBarren pauses a batch that keeps paying for nothing.
-func (s *Scheduler) countBarren(c *call, report *store.Report, yield harvest, now time.Time) {
+func (s *Scheduler) countBarren(c *call, report *queue.Report, yield harvest, now time.Time) {
 	if report.Ending == nil || c.endpoint == fetcher.Direct {
 		return
 	}

@@ -10,6 +10,7 @@ import (
 
 	"crawld/fetcher"
 	"crawld/store"
+	"crawld/store/queue"
 )
 
 func TestCleanStopFinishesCallsAndLeavesNoOtherTrace(t *testing.T) {
@@ -192,7 +193,7 @@ func TestADeletedFileEndsTheRun(t *testing.T) {
 		w.start()
 		w.must(os.Remove(store.InboxPath(w.path)))
 		err := <-w.ended
-		w.check(errors.Is(err, store.ErrReplaced), "Run returned %v", err)
+		w.check(errors.Is(err, queue.ErrReplaced), "Run returned %v", err)
 		w.ended <- nil
 	})
 }

@@ -6,18 +6,18 @@ import (
 	"time"
 
 	"crawld/scheduler/limit"
-	"crawld/store"
+	"crawld/store/queue"
 )
 
 // outbox holds what the next commit must store.
 type outbox struct {
-	reports []*store.Report
+	reports []*queue.Report
 	// started holds the leases whose calls have started, and awaited a channel to close
 	// after the commit for each of those that waits for it.
-	started []*store.Lease
+	started []*queue.Lease
 	awaited []chan struct{}
 	holds   []holdEdit
-	writes  []func(*store.Tx)
+	writes  []func(*queue.Tx)
 	// answered is the part of the backlog that the reports free, and releases
 	// return large bodies' memory.
 	answered backlog
@@ -49,12 +49,12 @@ func (b backlog) full() bool { return b.calls >= 8192 || b.bytes >= 32<<20 }
 
 // write queues a change for the next commit. It may run more than once, if a
 // commit fails, and runs without the mutex.
-func (s *Scheduler) write(change func(*store.Tx)) {
+func (s *Scheduler) write(change func(*queue.Tx)) {
 	s.outbox.writes = append(s.outbox.writes, change)
 	signal(s.kicked)
 }
 
-func (s *Scheduler) report(report *store.Report) {
+func (s *Scheduler) report(report *queue.Report) {
 	s.outbox.reports = append(s.outbox.reports, report)
 	signal(s.kicked)
 }
@@ -71,19 +71,19 @@ const (
 	eventStorage    = "storage"
 )
 
-func (s *Scheduler) event(e store.Event) {
-	s.write(func(tx *store.Tx) { tx.Log(e) })
+func (s *Scheduler) event(e queue.Event) {
+	s.write(func(tx *queue.Tx) { tx.Log(e) })
 }
 
 // logEvent gives a stored event its line in the log.
-func (s *Scheduler) logEvent(e store.Event) {
+func (s *Scheduler) logEvent(e queue.Event) {
 	level := slog.LevelInfo
 	switch e.Kind {
 	case eventStorage, eventStart:
 		return // said already
 	case eventHostPaused:
 		level = slog.LevelDebug
-	case eventHold, eventRecovered, eventCrawl, store.EventCrawlLimit:
+	case eventHold, eventRecovered, eventCrawl, queue.EventCrawlLimit:
 		level = slog.LevelWarn
 	case eventStop:
 		// A daemon that only fetches directly has no use for a key; admit warns of that.

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"crawld/fetcher"
-	"crawld/store"
+	"crawld/store/queue"
 )
 
 // pool is one endpoint's buffer of leases and its account of itself.
@@ -30,7 +30,7 @@ type pool struct {
 
 	load load
 	// saved is the state that was last sent to the store.
-	saved store.PoolState
+	saved queue.PoolState
 }
 
 func newPool(endpoint fetcher.Endpoint) *pool {

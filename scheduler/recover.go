@@ -7,6 +7,7 @@ import (
 	"crawld/fetcher"
 	"crawld/scheduler/limit"
 	"crawld/store"
+	"crawld/store/queue"
 )
 
 // What a crash means for a job that was leased at the time.
@@ -27,12 +28,12 @@ const lookBack = 7 * time.Minute
 // what that run had used of the plan.
 func (s *Scheduler) recover(now time.Time) error {
 	var (
-		past   store.Past
-		events []store.Event
+		past   queue.Past
+		events []queue.Event
 	)
-	err := s.store.Write(now, s.admit, func(tx *store.Tx) {
-		tx.Log(store.Event{At: now, Kind: eventStart})
-		var reports []*store.Report
+	err := s.store.Write(now, s.admit, func(tx *queue.Tx) {
+		tx.Log(queue.Event{At: now, Kind: eventStart})
+		var reports []*queue.Report
 		lost := 0
 		for _, lease := range tx.Abandoned() {
 			report := interrupted(lease)
@@ -42,7 +43,7 @@ func (s *Scheduler) recover(now time.Time) error {
 		}
 		tx.Record(reports)
 		if lost > 0 {
-			tx.Log(store.Event{At: now, Kind: eventRecovered,
+			tx.Log(queue.Event{At: now, Kind: eventRecovered,
 				Reason: fmt.Sprintf("the last run ended without stopping; %d calls may have been sent and their answers are lost", lost)})
 		}
 		for key, reason := range tx.Holds() {
@@ -69,13 +70,13 @@ func (s *Scheduler) recover(now time.Time) error {
 }
 
 // interrupted says what becomes of a lease that was open at a crash.
-func interrupted(lease *store.Lease) *store.Report {
-	report := &store.Report{Lease: lease, Progress: lease.Progress}
+func interrupted(lease *queue.Lease) *queue.Report {
+	report := &queue.Report{Lease: lease, Progress: lease.Progress}
 	if lease.Since.IsZero() {
 		return report // it was still waiting for its slot
 	}
 	price := fetcher.Endpoint(lease.Pool).UsualPrice()
-	report.Attempt = &store.Attempt{
+	report.Attempt = &queue.Attempt{
 		Endpoint: lease.Pool, StartedAt: lease.Since, Duration: -1, Outcome: string(fetcher.Interrupted),
 		Error: "crawld died while this call may have been under way", CreditsBilled: price,
 	}
@@ -83,7 +84,7 @@ func interrupted(lease *store.Lease) *store.Report {
 	report.Progress.Credits += price
 	report.Progress.Interruptions++
 	fail := func(why string) {
-		report.Ending = &store.Ending{State: store.Failed, Outcome: report.Attempt.Outcome, Error: report.Attempt.Error + why}
+		report.Ending = &queue.Ending{State: store.Failed, Outcome: report.Attempt.Outcome, Error: report.Attempt.Error + why}
 	}
 	switch {
 	case !repeatable(lease.Job) && lease.MaxAttempts <= 1:
@@ -94,7 +95,7 @@ func interrupted(lease *store.Lease) *store.Report {
 	return report
 }
 
-func planUse(past store.Past, now time.Time) limit.Past {
+func planUse(past queue.Past, now time.Time) limit.Past {
 	use := limit.Past{Memory: past.Limits, CallsToday: map[fetcher.Endpoint]int{}, CreditsToday: past.CreditsToday}
 	for endpoint, calls := range past.CallsToday {
 		use.CallsToday[fetcher.Endpoint(endpoint)] = calls

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"crawld/scheduler/limit"
-	"crawld/store"
+	"crawld/store/queue"
 )
 
 // ReasonLowDisk is why the pools stop when the disk is nearly full.
@@ -25,17 +25,17 @@ func (s *Scheduler) review(now time.Time) {
 		}
 		if state := s.stateOf(p, status); state != p.saved {
 			p.saved = state
-			s.write(func(tx *store.Tx) { tx.SavePool(state) })
+			s.write(func(tx *queue.Tx) { tx.SavePool(state) })
 		}
 		if p.load.changed {
 			s.saveLoad(p, now)
 		}
 	}
 	for _, e := range s.governor.TakeEvents() {
-		s.event(store.Event{At: e.At, Endpoint: string(e.Endpoint), Kind: e.Kind, Reason: e.Reason, Until: e.Until})
+		s.event(queue.Event{At: e.At, Endpoint: string(e.Endpoint), Kind: e.Kind, Reason: e.Reason, Until: e.Until})
 	}
 	if state, changed := s.governor.Memory(); changed {
-		s.write(func(tx *store.Tx) { tx.SaveLimits(state) })
+		s.write(func(tx *queue.Tx) { tx.SaveLimits(state) })
 	}
 }
 
@@ -60,8 +60,8 @@ func (s *Scheduler) empty(p *pool) {
 	})
 }
 
-func (s *Scheduler) stateOf(p *pool, status limit.Status) store.PoolState {
-	state := store.PoolState{
+func (s *Scheduler) stateOf(p *pool, status limit.Status) queue.PoolState {
+	state := queue.PoolState{
 		Endpoint: string(p.endpoint), State: string(status.State), Reason: status.Reason,
 		ResumesAt: status.ResumesAt.Round(0).Truncate(time.Millisecond), InFlight: p.load.inFlight,
 		Concurrency: status.Concurrency, PerMinute: status.PerMinute, PerDay: status.PerDay,
@@ -91,12 +91,12 @@ type load struct {
 	since  time.Time
 	waited map[limit.Bound]time.Duration
 	// starts counts calls by the second of their start, less those refused.
-	starts  map[store.Second]int
+	starts  map[queue.Second]int
 	changed bool
 }
 
 func newLoad() load {
-	return load{waited: map[limit.Bound]time.Duration{}, starts: map[store.Second]int{}}
+	return load{waited: map[limit.Bound]time.Duration{}, starts: map[queue.Second]int{}}
 }
 
 // advance books the time up to now, and reports a minute that has ended.
@@ -137,24 +137,24 @@ func (s *Scheduler) noteCall(p *pool, change int, now time.Time) {
 }
 
 func (p *pool) countStart(at time.Time, calls int) {
-	p.load.starts[store.Second{Endpoint: string(p.endpoint), Unix: at.Unix()}] += calls
+	p.load.starts[queue.Second{Endpoint: string(p.endpoint), Unix: at.Unix()}] += calls
 }
 
 func (s *Scheduler) saveLoad(p *pool, now time.Time) {
 	s.advance(p, now)
 	s.writeLoad(p)
 	starts := p.load.starts
-	p.load.starts, p.load.changed = map[store.Second]int{}, false
-	s.write(func(tx *store.Tx) { tx.CountStarts(starts) })
+	p.load.starts, p.load.changed = map[queue.Second]int{}, false
+	s.write(func(tx *queue.Tx) { tx.CountStarts(starts) })
 }
 
 func (s *Scheduler) writeLoad(p *pool) {
-	saved := store.Load{Endpoint: string(p.endpoint), Minute: p.load.minute, PeakInFlight: p.load.peak}
+	saved := queue.Load{Endpoint: string(p.endpoint), Minute: p.load.minute, PeakInFlight: p.load.peak}
 	var longest time.Duration
 	for bound, waited := range p.load.waited {
 		if bound != limit.BoundNone && waited > longest {
 			saved.BoundBy, longest = string(bound), waited
 		}
 	}
-	s.write(func(tx *store.Tx) { tx.SaveLoad(saved) })
+	s.write(func(tx *queue.Tx) { tx.SaveLoad(saved) })
 }

@@ -12,6 +12,7 @@ import (
 	"crawld/fetcher/robots"
 	"crawld/fetcher/weburl"
 	"crawld/store"
+	"crawld/store/queue"
 )
 
 const (
@@ -51,7 +52,7 @@ func (c robotsCache) fresh(u weburl.URL, now time.Time) *robotsRules {
 	return nil
 }
 
-func (s *Scheduler) storedRobots(tx *store.Tx, u weburl.URL, now time.Time) *robotsRules {
+func (s *Scheduler) storedRobots(tx *queue.Tx, u weburl.URL, now time.Time) *robotsRules {
 	if rules := s.robots.fresh(u, now); rules != nil {
 		return rules
 	}
@@ -141,8 +142,8 @@ func (s *Scheduler) readRobots(u weburl.URL, r *fetcher.Result) *robotsRules {
 
 func (s *Scheduler) saveRobots(u weburl.URL, r *fetcher.Result, rules *robotsRules) {
 	s.robots.Add(u.Origin(), rules)
-	file := store.RobotsFile{URL: robotsURL(u), FetchedAt: store.At(rules.fetchedAt), Status: r.Status, Body: bytes.Clone(r.Body)}
-	s.write(func(tx *store.Tx) { tx.SaveRobots(file) })
+	file := queue.RobotsFile{URL: robotsURL(u), FetchedAt: store.At(rules.fetchedAt), Status: r.Status, Body: bytes.Clone(r.Body)}
+	s.write(func(tx *queue.Tx) { tx.SaveRobots(file) })
 }
 
 // reuseAsRobots caches what a job got for robots.txt itself, so that the jobs it
@@ -161,7 +162,7 @@ func (s *Scheduler) reuseAsRobots(t *ticket, r fetcher.Result) {
 
 // robotsKnown puts the job back in line. A call through FourA costs credits, so it
 // is logged.
-func (s *Scheduler) robotsKnown(c *call, r *fetcher.Result, rules *robotsRules, now time.Time) *store.Report {
+func (s *Scheduler) robotsKnown(c *call, r *fetcher.Result, rules *robotsRules, now time.Time) *queue.Report {
 	s.saveRobots(c.url, r, rules)
 	c.rules = rules
 	s.enqueue(c.ticket)
@@ -170,5 +171,5 @@ func (s *Scheduler) robotsKnown(c *call, r *fetcher.Result, rules *robotsRules, 
 	}
 	attempt := attemptOf(c, r, now)
 	attempt.RobotsURL, attempt.Batch = robotsURL(c.url), c.lease.Batch
-	return &store.Report{Attempt: attempt}
+	return &queue.Report{Attempt: attempt}
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"crawld/store"
+	"crawld/store/queue"
 )
 
 // After a nudge the files are looked at again and again, since a commit shows
@@ -99,7 +100,7 @@ func (s *Scheduler) stop(reason string) {
 	}
 	now := time.Now()
 	s.stopping = true
-	s.event(store.Event{At: now, Kind: eventStop, Reason: reason})
+	s.event(queue.Event{At: now, Kind: eventStop, Reason: reason})
 	if s.working > 0 {
 		s.log.Info("finishing the calls in flight; a second signal ends them at once", "calls", s.working)
 	}
@@ -128,7 +129,7 @@ func (s *Scheduler) finished(commitErr error) bool {
 
 // closingCheck leaves no log behind a file that was replaced.
 func (s *Scheduler) closingCheck(known error) error {
-	if _, err := s.store.Check(); known == nil && errors.Is(err, store.ErrReplaced) {
+	if _, err := s.store.Check(); known == nil && errors.Is(err, queue.ErrReplaced) {
 		return err
 	}
 	return nil

@@ -16,7 +16,7 @@ import (
 
 	"crawld/fetcher"
 	"crawld/scheduler/limit"
-	"crawld/store"
+	"crawld/store/queue"
 )
 
 // Fetcher makes one call.
@@ -26,7 +26,7 @@ type Fetcher interface {
 
 // Scheduler runs the jobs of one database.
 type Scheduler struct {
-	store   *store.Writer
+	store   *queue.Writer
 	fetcher Fetcher
 	log     *slog.Logger
 	config  atomic.Pointer[Config]
@@ -68,7 +68,7 @@ type Scheduler struct {
 }
 
 // New returns a Scheduler for a valid Config.
-func New(db *store.Writer, fetch Fetcher, cfg Config, log *slog.Logger) *Scheduler {
+func New(db *queue.Writer, fetch Fetcher, cfg Config, log *slog.Logger) *Scheduler {
 	s := &Scheduler{
 		store: db, fetcher: fetch, log: log,
 		kicked: make(chan struct{}, 1), nudged: make(chan struct{}, 1),
@@ -110,7 +110,7 @@ func (s *Scheduler) applyConfig(now time.Time) {
 	cfg := s.config.Load()
 	s.governor.SetKey(cfg.HasKey, now)
 	s.liftHold(noEndpointHold.Key)
-	s.write(func(tx *store.Tx) { tx.SaveSpendingCap(cfg.Limits.CreditsPerDay) })
+	s.write(func(tx *queue.Tx) { tx.SaveSpendingCap(cfg.Limits.CreditsPerDay) })
 }
 
 // Nudge says that someone may have written the database. Without it the

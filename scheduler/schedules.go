@@ -7,10 +7,11 @@ import (
 
 	"crawld/scheduler/cronspec"
 	"crawld/store"
+	"crawld/store/queue"
 )
 
 // runSchedules starts the runs that are due, and returns when the next one is.
-func (s *Scheduler) runSchedules(tx *store.Tx, now time.Time) time.Time {
+func (s *Scheduler) runSchedules(tx *queue.Tx, now time.Time) time.Time {
 	if !tx.Outside && (s.schedulesAt.IsZero() || s.schedulesAt.After(now)) {
 		return s.schedulesAt
 	}
@@ -19,7 +20,7 @@ func (s *Scheduler) runSchedules(tx *store.Tx, now time.Time) time.Time {
 		at, problem := runSchedule(tx, schedule, now)
 		tx.PlanSchedule(schedule.ID, at, problem)
 		if problem != "" {
-			tx.Log(store.Event{At: now, Kind: eventSchedule, Reason: schedule.Name + " does not run: " + problem})
+			tx.Log(queue.Event{At: now, Kind: eventSchedule, Reason: schedule.Name + " does not run: " + problem})
 		}
 		next = earliest(next, at)
 	}
@@ -32,7 +33,7 @@ func (s *Scheduler) runSchedules(tx *store.Tx, now time.Time) time.Time {
 
 // runSchedule starts a run if one is due. The next is counted from now, so ticks
 // missed during downtime come to one run.
-func runSchedule(tx *store.Tx, schedule store.Schedule, now time.Time) (next time.Time, problem string) {
+func runSchedule(tx *queue.Tx, schedule queue.Schedule, now time.Time) (next time.Time, problem string) {
 	spec, err := cronspec.Parse(schedule.Cron)
 	if err != nil {
 		return time.Time{}, err.Error()
@@ -47,7 +48,7 @@ func runSchedule(tx *store.Tx, schedule store.Schedule, now time.Time) (next tim
 		return next, ""
 	}
 	note := func(what string) {
-		tx.Log(store.Event{At: now, Kind: eventSchedule, Reason: schedule.Name + ": " + what})
+		tx.Log(queue.Event{At: now, Kind: eventSchedule, Reason: schedule.Name + ": " + what})
 	}
 	switch {
 	case tx.ScheduleBusy(schedule.ID):

@@ -6,6 +6,7 @@ import (
 
 	"crawld/fetcher"
 	"crawld/store"
+	"crawld/store/queue"
 )
 
 const (
@@ -30,7 +31,7 @@ type session struct {
 	leasedAt time.Time
 }
 
-func (s *Scheduler) session(tx *store.Tx, name string, now time.Time) *session {
+func (s *Scheduler) session(tx *queue.Tx, name string, now time.Time) *session {
 	known := s.sessions[name]
 	if known == nil {
 		row, stored := tx.Session(name)
@@ -48,7 +49,7 @@ func (s *Scheduler) session(tx *store.Tx, name string, now time.Time) *session {
 	return known
 }
 
-func (s *Scheduler) dropDeletedSessions(tx *store.Tx) {
+func (s *Scheduler) dropDeletedSessions(tx *queue.Tx) {
 	for name, known := range s.sessions {
 		if !known.stored {
 			continue
@@ -75,7 +76,7 @@ func (s *Scheduler) forgetIdleSessions(now time.Time) {
 }
 
 // settleSession stores what a call added to its session.
-func (s *Scheduler) settleSession(c *call, r *fetcher.Result, report *store.Report, now time.Time) {
+func (s *Scheduler) settleSession(c *call, r *fetcher.Result, report *queue.Report, now time.Time) {
 	known := c.session
 	if known == nil || c.forRobots || known.dropped {
 		return
@@ -91,8 +92,8 @@ func (s *Scheduler) settleSession(c *call, r *fetcher.Result, report *store.Repo
 		}
 	}
 	if saved, changed := known.shared.Save(); changed || filled {
-		row := store.Session{Name: known.name, Ready: known.ready, Saved: saved}
-		s.write(func(tx *store.Tx) {
+		row := queue.Session{Name: known.name, Ready: known.ready, Saved: saved}
+		s.write(func(tx *queue.Tx) {
 			if !known.dropped { // written only by this goroutine
 				tx.SaveSession(row)
 				tx.OnCommit(func() { known.stored = true })

@@ -9,6 +9,7 @@ import (
 	"crawld/fetcher"
 	"crawld/fetcher/weburl"
 	"crawld/store"
+	"crawld/store/queue"
 )
 
 // leaseLife is how long a lease may wait in a buffer. It bounds, after a crash,
@@ -26,7 +27,7 @@ type ticket struct {
 	hop  chan error
 	call *call
 
-	lease    *store.Lease
+	lease    *queue.Lease
 	leasedAt time.Time
 	form     *form
 	request  fetcher.Request
@@ -57,7 +58,7 @@ func hopTicket(c *call, next weburl.URL) *ticket {
 }
 
 // newTicket makes ready everything that starting the job needs from the database.
-func (s *Scheduler) newTicket(tx *store.Tx, lease *store.Lease, endpoint fetcher.Endpoint, now time.Time) *ticket {
+func (s *Scheduler) newTicket(tx *queue.Tx, lease *queue.Lease, endpoint fetcher.Endpoint, now time.Time) *ticket {
 	t := &ticket{
 		priority: lease.Priority, id: lease.ID, endpoint: endpoint, url: weburl.URL{Text: lease.URL, Host: lease.Host},
 		lease: lease, leasedAt: now,
@@ -108,19 +109,19 @@ func (t *ticket) nextRung() fetcher.Endpoint {
 func (t *ticket) readsPage() bool { return t.form.extractor != nil || crawls(t.lease.Job) }
 
 // unchanged is a report that puts the job back as it was, for the caller to add to.
-func (t *ticket) unchanged() *store.Report {
-	return &store.Report{Lease: t.lease, Progress: t.lease.Progress}
+func (t *ticket) unchanged() *queue.Report {
+	return &queue.Report{Lease: t.lease, Progress: t.lease.Progress}
 }
 
 // failed is a report that ends the job without a call.
-func (t *ticket) failed(outcome fetcher.Outcome, why string) *store.Report {
+func (t *ticket) failed(outcome fetcher.Outcome, why string) *queue.Report {
 	report := t.unchanged()
-	report.Ending = &store.Ending{State: store.Failed, Outcome: string(outcome), Error: why}
+	report.Ending = &queue.Ending{State: store.Failed, Outcome: string(outcome), Error: why}
 	return report
 }
 
 // keeps is whether a job that ends in state stores its body.
-func keeps(job *store.Job, state store.State) bool {
+func keeps(job *queue.Job, state store.State) bool {
 	switch strings.ToLower(strings.TrimSpace(job.Keep)) {
 	case "none":
 		return false

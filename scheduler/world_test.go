@@ -22,6 +22,8 @@ import (
 	"crawld/fetcher"
 	"crawld/scheduler/limit"
 	"crawld/store"
+	"crawld/store/queue"
+	"crawld/store/report"
 )
 
 // emptyDB is a migrated database that each test copies.
@@ -73,7 +75,7 @@ type world struct {
 // daemon is one run of the scheduler.
 type daemon struct {
 	s       *Scheduler
-	writer  *store.Writer
+	writer  *queue.Writer
 	askStop context.CancelFunc
 	ended   chan error
 	// killed is closed at a crash.
@@ -150,7 +152,7 @@ func (w *world) connect(path string) *sqlx.DB {
 }
 
 func (w *world) start() {
-	writer, err := store.OpenWriter(w.path)
+	writer, err := queue.OpenWriter(w.path)
 	w.must(err)
 	ctx, cancel := context.WithCancel(context.Background())
 	d := &daemon{writer: writer, askStop: cancel, ended: make(chan error, 1), killed: make(chan struct{})}
@@ -271,7 +273,7 @@ func (w *world) check(holds bool, format string, args ...any) {
 }
 
 func (w *world) moving() bool {
-	outlook, err := w.writer.Outlook("", time.Now())
+	outlook, err := report.ReadOutlook(w.writer.DB, "", time.Now())
 	w.must(err)
 	return outlook.Moving
 }

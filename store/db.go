@@ -1,6 +1,7 @@
-// Package store holds all of crawld's SQL. A DB serves commands and reports,
-// beside a running daemon or without one; the Writer is the daemon's alone.
-// The package knows nothing of HTTP or of limits.
+// Package store opens and migrates crawld's two files, and defines the values
+// that they hold. The SQL is in the four packages below it: queue is the daemon's
+// writer, inbox feeds, report reads, and control carries out an operator's orders.
+// None of them knows of HTTP or of limits.
 package store
 
 import (
@@ -15,15 +16,15 @@ import (
 // DB is an open database and its inbox. It is safe for concurrent use, and its
 // writes go through the same triggers as anyone's.
 type DB struct {
-	path  string
-	main  *sqlx.DB
-	inbox *sqlx.DB
+	path string
+	// Main and Inbox are for the packages below this one.
+	Main, Inbox *sqlx.DB
 }
 
 // Init creates or migrates the database at path and its inbox. Beside a running
 // daemon it changes nothing.
 func Init(path string) error {
-	lock, err := lockAndPrepare(path)
+	lock, err := LockAndPrepare(path)
 	if errors.Is(err, ErrLocked) {
 		return nil
 	}
@@ -36,6 +37,9 @@ func Init(path string) error {
 // Open opens an existing, up-to-date database. It creates nothing.
 func Open(path string) (*DB, error) { return open(path, "rw") }
 
+// OpenForDaemon is Open with an inbox that can only be read.
+func OpenForDaemon(path string) (*DB, error) { return open(path, "ro") }
+
 func open(path, inboxMode string) (*DB, error) {
 	main, err := mainFile.open(path, "rw")
 	if err != nil {
@@ -45,7 +49,7 @@ func open(path, inboxMode string) (*DB, error) {
 	if err != nil {
 		return nil, errors.Join(err, main.Close())
 	}
-	return &DB{path: path, main: main, inbox: inbox}, nil
+	return &DB{path: path, Main: main, Inbox: inbox}, nil
 }
 
 func (k fileKind) open(path, mode string) (*sqlx.DB, error) {
@@ -54,7 +58,7 @@ func (k fileKind) open(path, mode string) (*sqlx.DB, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	db, err := connect(path, mode)
+	db, err := Connect(path, mode)
 	if err != nil {
 		return nil, err
 	}
@@ -72,4 +76,4 @@ func (k fileKind) open(path, mode string) (*sqlx.DB, error) {
 func (db *DB) Path() string { return db.path }
 
 // Close closes both files.
-func (db *DB) Close() error { return errors.Join(db.inbox.Close(), db.main.Close()) }
+func (db *DB) Close() error { return errors.Join(db.Inbox.Close(), db.Main.Close()) }

@@ -41,8 +41,8 @@ func DaemonRunning(path string) bool {
 	return err == nil && !free
 }
 
-// lockAndPrepare takes the daemon's lock, then creates or migrates both files.
-func lockAndPrepare(path string) (*flock.Flock, error) {
+// LockAndPrepare takes the daemon's lock, then creates or migrates both files.
+func LockAndPrepare(path string) (*flock.Flock, error) {
 	if err := checkWritable(path); err != nil {
 		return nil, err
 	}

@@ -39,10 +39,10 @@ const maxQuickCheck = 16 << 20
 
 func (k fileKind) versionTable() string { return k.name + "_migrations" }
 
-// connect opens a pool on an existing file; mode is "rw" or "ro".
-func connect(path, mode string, pragmas ...string) (*sqlx.DB, error) {
+// Connect opens a pool on an existing file; mode is "rw" or "ro".
+func Connect(path, mode string, pragmas ...string) (*sqlx.DB, error) {
 	query := url.Values{"mode": {mode}, "_txlock": {"immediate"}, "_pragma": {
-		"synchronous(FULL)", fmt.Sprintf("journal_size_limit(%d)", walLimit),
+		"synchronous(FULL)", fmt.Sprintf("journal_size_limit(%d)", WALLimit),
 	}}
 	// The driver reorders pragmas, so a later one does not override an earlier one.
 	if !strings.Contains(strings.Join(pragmas, " "), "busy_timeout") {
@@ -78,7 +78,7 @@ func (k fileKind) outdated(db *sqlx.DB, path string) (bool, error) {
 		FROM sqlite_schema`, k.versionTable(), k.other+"_migrations")
 	switch {
 	case err != nil:
-		return false, explain(path, err)
+		return false, Explain(path, err)
 	case tables.All == 0:
 		return true, nil
 	case tables.Other > 0:
@@ -89,7 +89,7 @@ func (k fileKind) outdated(db *sqlx.DB, path string) (bool, error) {
 	}
 	var found int64
 	if err := db.Get(&found, "SELECT ifnull(max(version_id), 0) FROM "+k.versionTable()); err != nil {
-		return false, explain(path, err)
+		return false, Explain(path, err)
 	}
 	provider, err := k.provider(db)
 	if err != nil {
@@ -119,21 +119,21 @@ func (k fileKind) prepare(path string) error {
 	if err != nil || !outdated && journal == "wal" {
 		return err
 	}
-	db, err := connect(path, "rw")
+	db, err := Connect(path, "rw")
 	if err != nil {
 		return err
 	}
 	defer db.Close()
 	db.SetMaxOpenConns(1)
 	if _, err := db.Exec(k.layout + "; PRAGMA journal_mode = WAL"); err != nil {
-		return explain(path, err)
+		return Explain(path, err)
 	}
 	provider, err := k.provider(db)
 	if err == nil {
 		_, err = provider.Up(context.Background())
 	}
 	if err != nil {
-		return fmt.Errorf("migrate %w", explain(path, err))
+		return fmt.Errorf("migrate %w", Explain(path, err))
 	}
 	return nil
 }
@@ -145,7 +145,7 @@ func (k fileKind) inspect(path string) (outdated bool, journal string, err error
 	if _, err := os.Stat(path + "-journal"); err == nil {
 		mode = "rw" // creating the file was cut short, and must be rolled back
 	}
-	db, err := connect(path, mode)
+	db, err := Connect(path, mode)
 	if err != nil {
 		return false, "", err
 	}
@@ -156,14 +156,14 @@ func (k fileKind) inspect(path string) (outdated bool, journal string, err error
 	if info, err := os.Stat(path); err == nil && info.Size() <= maxQuickCheck {
 		var verdict string
 		if err := db.Get(&verdict, "PRAGMA quick_check(1)"); err != nil {
-			return false, "", explain(path, err)
+			return false, "", Explain(path, err)
 		}
 		if verdict != "ok" {
 			return false, "", damaged(path, errors.New(strings.ReplaceAll(verdict, "\n", " ")))
 		}
 	}
 	err = db.Get(&journal, "PRAGMA journal_mode")
-	return outdated, journal, explain(path, err)
+	return outdated, journal, Explain(path, err)
 }
 
 // ErrDamaged marks a file that SQLite cannot make sense of. Retrying is useless.
@@ -173,8 +173,8 @@ func damaged(path string, cause error) error {
 	return fmt.Errorf("%s is %w (%w): restore a backup, or salvage it with sqlite3's .recover", path, ErrDamaged, cause)
 }
 
-// explain adds the file's name to err, and the remedy where one is known.
-func explain(path string, err error) error {
+// Explain adds the file's name to err, and the remedy where one is known.
+func Explain(path string, err error) error {
 	switch resultCode(err) {
 	case sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB:
 		return damaged(path, err)
@@ -191,14 +191,6 @@ func explain(path string, err error) error {
 	return fmt.Errorf("%s: %w", path, err)
 }
 
-// blameConstraint adds the remedy to a refusal of one of the daemon's own writes.
-func blameConstraint(err error) error {
-	if resultCode(err) == sqlite3.SQLITE_CONSTRAINT {
-		return fmt.Errorf("%w: if an index or trigger of your own refuses this, drop it", err)
-	}
-	return err
-}
-
 // resultCode returns err's primary SQLite result code, or 0.
 func resultCode(err error) int {
 	if sqliteErr, ok := errors.AsType[*sqlite.Error](err); ok {
@@ -209,3 +201,6 @@ func resultCode(err error) int {
 
 // IsBusy reports whether err only means that someone else holds the write lock.
 func IsBusy(err error) bool { return resultCode(err) == sqlite3.SQLITE_BUSY }
+
+// IsConstraint reports whether err means that an index or trigger refused a write.
+func IsConstraint(err error) bool { return resultCode(err) == sqlite3.SQLITE_CONSTRAINT }

@@ -1,4 +1,4 @@
-package store
+package store_test
 
 import (
 	"context"
@@ -9,38 +9,32 @@ import (
 	"testing"
 	"time"
 
+	"crawld/store"
+	"crawld/store/internal/storetest"
+	"crawld/store/queue"
+
 	"github.com/jmoiron/sqlx"
 )
 
 // createAt makes the file as it was at a schema version.
-func createAt(t *testing.T, kind fileKind, path string, version int64) *sqlx.DB {
+func createAt(t *testing.T, kind store.FileKind, path string, version int64) *sqlx.DB {
 	t.Helper()
-	require(t, createFile(path))
-	db, err := connect(path, "rw")
-	require(t, err)
+	storetest.Require(t, store.CreateFile(path))
+	db, err := store.Connect(path, "rw")
+	storetest.Require(t, err)
 	t.Cleanup(func() { db.Close() })
 	db.SetMaxOpenConns(1)
-	db.MustExec(kind.layout + "; PRAGMA journal_mode = WAL")
-	provider, err := kind.provider(db)
-	require(t, err)
+	db.MustExec(kind.Layout() + "; PRAGMA journal_mode = WAL")
+	provider, err := kind.Provider(db)
+	storetest.Require(t, err)
 	_, err = provider.UpTo(context.Background(), version)
-	require(t, err)
+	storetest.Require(t, err)
 	return db
-}
-
-func require(t interface {
-	Helper()
-	Fatal(...any)
-}, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 func names(t *testing.T, db *sqlx.DB, query string, args ...any) (values []string) {
 	t.Helper()
-	require(t, db.Select(&values, query, args...))
+	storetest.Require(t, db.Select(&values, query, args...))
 	return values
 }
 
@@ -66,10 +60,10 @@ const usersObjectsOnJobs = `CREATE INDEX my_urls ON jobs (url); CREATE VIEW my_j
 
 // populate fills the tables that exist. It returns, for each table and for the
 // user's objects, a query and what that gives now.
-func populate(t *testing.T, db *sqlx.DB, kind fileKind) map[string][]string {
+func populate(t *testing.T, db *sqlx.DB, kind store.FileKind) map[string][]string {
 	const ownTables = `SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT LIKE 'sqlite%' AND name <> ?`
 	db.MustExec(usersObjects)
-	tables := names(t, db, ownTables, kind.versionTable())
+	tables := names(t, db, ownTables, kind.VersionTable())
 	for _, table := range tables {
 		if rows := sampleRows[table]; rows != "" {
 			db.MustExec(rows)
@@ -94,28 +88,30 @@ const selectSchema = `SELECT sql FROM sqlite_schema WHERE sql IS NOT NULL AND na
 
 // The test walks the list of migrations, so it covers each new one by itself.
 func TestEveryVersionUpgradesWhole(t *testing.T) {
-	fresh := openWriter(t, filepath.Join(t.TempDir(), "crawl.db"))
-	for kind, freshFile := range map[fileKind]*sqlx.DB{mainFile: fresh.main, inboxFile: fresh.inbox} {
-		provider, err := kind.provider(freshFile)
-		require(t, err)
+	fresh := storetest.Open(t)
+	for kind, freshFile := range map[store.FileKind]*sqlx.DB{store.MainFile: fresh.Main, store.InboxFile: fresh.Inbox} {
+		provider, err := kind.Provider(freshFile)
+		storetest.Require(t, err)
 		for _, source := range provider.ListSources() {
-			t.Run(fmt.Sprint(kind.name, source.Version), func(t *testing.T) {
+			t.Run(fmt.Sprint(kind.VersionTable(), source.Version), func(t *testing.T) {
 				t.Parallel()
 				path := filepath.Join(t.TempDir(), "crawl.db")
-				old := createAt(t, kind, map[fileKind]string{mainFile: path, inboxFile: InboxPath(path)}[kind], source.Version)
+				old := createAt(t, kind, map[store.FileKind]string{store.MainFile: path, store.InboxFile: store.InboxPath(path)}[kind], source.Version)
 				contents := populate(t, old, kind)
 				jobs := 0
 				_ = old.Get(&jobs, `SELECT count(*) FROM jobs`) // none before the table exists
 
-				w := openWriter(t, path)
+				w, err := queue.OpenWriter(path)
+				storetest.Require(t, err)
+				defer w.Close()
 				contents[selectSchema], contents[`PRAGMA integrity_check`] = names(t, freshFile, selectSchema), []string{"ok"}
 				for query, want := range contents {
 					if got := names(t, old, query); !slices.Equal(got, want) {
 						t.Errorf("%s\ngives %q\nwant  %q", query, got, want)
 					}
 				}
-				var leases []*Lease
-				require(t, w.Write(time.Now(), admitAll, func(tx *Tx) {
+				var leases []*queue.Lease
+				storetest.Require(t, w.Write(time.Now(), admitAll, func(tx *queue.Tx) {
 					tx.Advance()
 					leases = tx.Lease("direct", wants(10))
 				}))
@@ -129,16 +125,29 @@ func TestEveryVersionUpgradesWhole(t *testing.T) {
 
 func TestAFailedMigrationChangesNothing(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "crawl.db")
-	db := createAt(t, mainFile, path, 1)
+	db := createAt(t, store.MainFile, path, 1)
 	// The next migration makes this table last of all.
 	db.MustExec(`CREATE TABLE daemon_writing (mine)`)
 	before := names(t, db, selectSchema)
-	if err := Init(path); err == nil || !strings.Contains(err.Error(), "daemon_writing already exists") {
+	if err := store.Init(path); err == nil || !strings.Contains(err.Error(), "daemon_writing already exists") {
 		t.Fatalf("Init = %v, want the clash to be named", err)
 	}
 	if after := names(t, db, selectSchema); !slices.Equal(before, after) {
 		t.Errorf("the schema has become %q", after)
 	}
 	db.MustExec(`DROP TABLE daemon_writing`)
-	require(t, Init(path))
+	storetest.Require(t, store.Init(path))
 }
+
+func admitAll(job *queue.Job) (*queue.Hold, error) {
+	job.Endpoint, job.Pool, job.Host = "direct", "direct", "a.example"
+	return nil, nil
+}
+
+// wants is a demand for that many jobs of any kind.
+type wants int
+
+func (w wants) Want(int64) int         { return int(w) }
+func (w wants) Room(string, int64) int { return int(w) }
+func (wants) Hold(*queue.Job) string   { return "" }
+func (wants) Cautious(*queue.Job) bool { return false }

@@ -24,7 +24,12 @@ func (t Time) String() string {
 }
 
 // Value implements driver.Valuer.
-func (t Time) Value() (driver.Value, error) { return orNull(t.String()), nil }
+func (t Time) Value() (driver.Value, error) {
+	if t.IsZero() {
+		return nil, nil
+	}
+	return t.String(), nil
+}
 
 // Scan implements sql.Scanner. It takes text with or without milliseconds.
 func (t *Time) Scan(src any) (err error) {
@@ -45,20 +50,4 @@ func (t Time) MarshalJSON() ([]byte, error) {
 		return []byte("null"), nil
 	}
 	return t.UTC().MarshalJSON()
-}
-
-// sqlTime is SQL that gives column, in any form that an INSERT accepts, in the
-// stored form; NULL if it is empty or unreadable.
-func sqlTime(column string) string {
-	return fmt.Sprintf(`iif(%[1]s <> '', iif(%[1]s GLOB '*[^0-9.]*', strftime('%%Y-%%m-%%d %%H:%%M:%%f', %[1]s),
-		strftime('%%Y-%%m-%%d %%H:%%M:%%f', %[1]s + 0, 'unixepoch')), NULL)`, column)
-}
-
-// orNull binds a zero value as NULL.
-func orNull[T comparable](value T) any {
-	var zero T
-	if value == zero {
-		return nil
-	}
-	return value
 }

@@ -9,6 +9,7 @@ import (
 
 	"crawld/cmd/internal/status"
 	"crawld/store"
+	"crawld/store/report"
 )
 
 type activityCmd struct {
@@ -50,7 +51,7 @@ type callLog struct {
 	json, started bool
 }
 
-func (l *callLog) latest(filter store.ActivityFilter, limit int) error {
+func (l *callLog) latest(filter report.ActivityFilter, limit int) error {
 	for limit > 0 {
 		filter.Limit = min(limit, activityPage)
 		calls, _, err := status.Activity(l.app.ctx, l.db, filter)
@@ -68,7 +69,7 @@ func (l *callLog) latest(filter store.ActivityFilter, limit int) error {
 	return nil
 }
 
-func (l *callLog) follow(filter store.ActivityFilter, limit int) error {
+func (l *callLog) follow(filter report.ActivityFilter, limit int) error {
 	filter.Limit = limit
 	calls, newest, err := status.Activity(l.app.ctx, l.db, filter)
 	slices.Reverse(calls)
@@ -87,7 +88,7 @@ func (l *callLog) follow(filter store.ActivityFilter, limit int) error {
 	}
 }
 
-func (l *callLog) print(calls []store.LoggedCall) error {
+func (l *callLog) print(calls []report.LoggedCall) error {
 	for _, call := range calls {
 		if l.json {
 			if err := status.PrintJSON(l.out, call); err != nil {

@@ -10,6 +10,7 @@ import (
 	"crawld/cmd/internal/feed"
 	"crawld/cmd/internal/plain"
 	"crawld/store"
+	"crawld/store/inbox"
 )
 
 type addCmd struct {
@@ -83,7 +84,7 @@ func (c addCmd) Run(a *app) error {
 		}
 		result.report(a, db)
 		// The rows are safe, and a failure status would invite adding them twice.
-		if err := db.PruneInbox(); err != nil {
+		if err := inbox.Prune(db); err != nil {
 			a.tell("Could not delete the inbox's old rows: %v", err)
 		}
 		if !c.Wait || result.read == 0 {
@@ -94,7 +95,7 @@ func (c addCmd) Run(a *app) error {
 }
 
 func (c addCmd) queue(a *app, db *store.DB) (result added, err error) {
-	spool, err := db.NewSpool()
+	spool, err := inbox.NewSpool(db)
 	if err != nil {
 		return result, err
 	}
@@ -112,7 +113,7 @@ func (c addCmd) queue(a *app, db *store.DB) (result added, err error) {
 			return spool.Add(place, row)
 		},
 	}
-	if err := input.CheckDefaults(db.CheckForm); store.IsBusy(err) {
+	if err := input.CheckDefaults(func(row []string) error { return inbox.CheckForm(db, row) }); store.IsBusy(err) {
 		return result, err
 	} else if err != nil {
 		return result, usageError(err)
@@ -123,7 +124,7 @@ func (c addCmd) queue(a *app, db *store.DB) (result added, err error) {
 		}
 	}
 	result.queued, err = spool.Commit(c.Unique)
-	if refused, ok := errors.AsType[*store.FormError](err); ok {
+	if refused, ok := errors.AsType[*inbox.FormError](err); ok {
 		err = fmt.Errorf("%s: %w", input.Where(refused.Place), err)
 	}
 	return result, err

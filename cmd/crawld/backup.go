@@ -1,6 +1,9 @@
 package main
 
-import "crawld/store"
+import (
+	"crawld/store"
+	"crawld/store/control"
+)
 
 type backupCmd struct {
 	File string `arg:"" help:"The new file to write."`
@@ -8,7 +11,7 @@ type backupCmd struct {
 
 func (c backupCmd) Run(a *app) error {
 	return a.withDB(func(db *store.DB) error {
-		if err := db.Backup(c.File); err != nil {
+		if err := control.Backup(db, c.File); err != nil {
 			return err
 		}
 		a.tell("Wrote %s.", c.File)

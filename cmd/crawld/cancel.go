@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"crawld/store"
+	"crawld/store/control"
 )
 
 type cancelCmd struct {
@@ -20,7 +21,7 @@ func (c cancelCmd) Run(a *app) error {
 		return usageError(errors.New("say which jobs to cancel: --batch, --id, --host, --outcome or --all"))
 	}
 	return a.withDB(func(db *store.DB) error {
-		cancelled, deleted, err := db.Cancel(a.ctx, selection)
+		cancelled, deleted, err := control.Cancel(a.ctx, db, selection)
 		switch {
 		case deleted > 0:
 			a.tell("Cancelled %s, and deleted %s still in the inbox.", counted(cancelled, "job"), counted(deleted, "row"))

@@ -16,13 +16,13 @@ import (
 	"crawld/cmd/internal/web"
 	"crawld/fetcher"
 	"crawld/scheduler"
-	"crawld/store"
+	"crawld/store/queue"
 )
 
 // daemon is the running parts, wired together.
 type daemon struct {
 	log       *slog.Logger
-	db        *store.Writer
+	db        *queue.Writer
 	client    *fetcher.Client
 	scheduler *scheduler.Scheduler
 	page      *http.Server
@@ -36,7 +36,7 @@ func openDaemon(cfg config.Config, key string, log *slog.Logger) (*daemon, error
 	if err != nil {
 		return nil, usageError(err)
 	}
-	db, err := store.OpenWriter(cfg.DB)
+	db, err := queue.OpenWriter(cfg.DB)
 	if err != nil {
 		return nil, err
 	}

@@ -14,6 +14,7 @@ import (
 	"crawld/fetcher/foura/sandbox"
 	"crawld/fetcher/foura/sandbox/gateway"
 	"crawld/store"
+	"crawld/store/report"
 )
 
 type demoCmd struct {
@@ -111,12 +112,12 @@ func queueDemo(a *app, path, sandboxURL string) error {
 }
 
 func printDemoReports(a *app, db *store.DB) error {
-	for _, report := range store.SampleReports {
-		rows, err := db.Table(report.Query)
+	for _, sample := range report.SampleReports {
+		rows, err := report.Table(db, sample.Query)
 		if err != nil {
 			return err
 		}
-		fmt.Fprintf(a.stdout, "\n%s\n$ sqlite3 -box '%s' \"%s\"\n", report.Title, strings.ReplaceAll(db.Path(), "'", `'\''`), report.Query)
+		fmt.Fprintf(a.stdout, "\n%s\n$ sqlite3 -box '%s' \"%s\"\n", sample.Title, strings.ReplaceAll(db.Path(), "'", `'\''`), sample.Query)
 		table := tabwriter.NewWriter(a.stdout, 0, 0, 2, ' ', 0)
 		for _, row := range rows {
 			fmt.Fprintln(table, strings.Join(row, "\t"))

@@ -10,6 +10,7 @@ import (
 
 	"crawld/cmd/internal/export"
 	"crawld/store"
+	"crawld/store/report"
 )
 
 type exportCmd struct {
@@ -54,7 +55,7 @@ func (c exportCmd) Run(a *app) error {
 		defer stop()
 	}
 	return a.withDB(func(db *store.DB) error {
-		results, err := db.ExportRange(c.Batch, c.After)
+		results, err := report.NewExportRange(db, c.Batch, c.After)
 		if err != nil {
 			return err
 		}

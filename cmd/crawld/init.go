@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"crawld/store"
+	"crawld/store/inbox"
 )
 
 type initCmd struct{}
@@ -17,5 +18,5 @@ func (initCmd) Run(a *app) error {
 		return err
 	}
 	fmt.Fprintf(a.stderr, "Ready. Insert jobs into %s and read results from %s.\n", store.InboxPath(cfg.DB), cfg.DB)
-	return a.withDB((*store.DB).PruneInbox)
+	return a.withDB(inbox.Prune)
 }

@@ -7,6 +7,7 @@ import (
 
 	"crawld/fetcher"
 	"crawld/store"
+	"crawld/store/control"
 )
 
 // pauseTarget is what pause and resume act on.
@@ -21,15 +22,15 @@ func (t pauseTarget) set(db *store.DB, paused bool) (string, error) {
 	case t.Batch != nil && t.Endpoint != nil:
 		return "", usageError(errors.New("give an endpoint or --batch, not both"))
 	case t.Batch != nil:
-		return fmt.Sprintf("batch %q", *t.Batch), db.SetBatchPaused(*t.Batch, paused)
+		return fmt.Sprintf("batch %q", *t.Batch), control.SetBatchPaused(db, *t.Batch, paused)
 	case t.Endpoint == nil || strings.EqualFold(*t.Endpoint, "all"):
-		return "all endpoints", db.SetPoolPaused("", paused)
+		return "all endpoints", control.SetPoolPaused(db, "", paused)
 	}
 	endpoint, err := fetcher.ParseEndpoint(*t.Endpoint)
 	if err != nil {
 		return "", usageError(fmt.Errorf("%w; for a batch, give --batch", err))
 	}
-	return string(endpoint), db.SetPoolPaused(string(endpoint), paused)
+	return string(endpoint), control.SetPoolPaused(db, string(endpoint), paused)
 }
 
 type pauseCmd struct {

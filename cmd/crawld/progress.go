@@ -9,6 +9,7 @@ import (
 
 	"crawld/cmd/internal/status"
 	"crawld/store"
+	"crawld/store/report"
 )
 
 // progress follows a batch, or all jobs, by reading the database.
@@ -18,7 +19,7 @@ type progress struct {
 	batch string
 	began time.Time
 	// before holds the ended jobs that do not count as this run's.
-	before, now store.Outlook
+	before, now report.Outlook
 	// check, if set, may end the wait with an error.
 	check func() error
 	// idle, if set, says when the work may have ended.
@@ -37,7 +38,7 @@ const (
 
 func newProgress(a *app, db *store.DB, batch string) (*progress, error) {
 	now := time.Now()
-	before, err := db.Outlook(batch, now)
+	before, err := report.ReadOutlook(db, batch, now)
 	return &progress{a: a, db: db, batch: batch, began: now, lastRow: now, before: before}, err
 }
 
@@ -53,7 +54,7 @@ func (p *progress) follow(ctx context.Context) (err error) {
 	}()
 	for {
 		asked := time.Now()
-		if p.now, err = p.db.Outlook(p.batch, asked); err != nil || !p.now.Moving {
+		if p.now, err = report.ReadOutlook(p.db, p.batch, asked); err != nil || !p.now.Moving {
 			return err
 		}
 		if p.check != nil {
@@ -100,7 +101,7 @@ func (p *progress) show() {
 
 // summarize says how the run went and what is left, and gives the exit status.
 func (p *progress) summarize() (err error) {
-	if p.now, err = p.db.Outlook(p.batch, time.Now()); err != nil {
+	if p.now, err = report.ReadOutlook(p.db, p.batch, time.Now()); err != nil {
 		return err
 	}
 	summary := fmt.Sprintf("%d done, %d failed", p.done(), p.failed())
@@ -113,7 +114,7 @@ func (p *progress) summarize() (err error) {
 	p.a.tell("%s in %s. Results are in %s.", summary, time.Since(p.began).Round(10*time.Millisecond), p.db.Path())
 
 	if p.failed() > 0 {
-		failures, err := p.db.LastFailures(p.batch, min(p.failed(), 3))
+		failures, err := report.LastFailures(p.db, p.batch, min(p.failed(), 3))
 		if err != nil {
 			return err
 		}
@@ -138,10 +139,10 @@ func (p *progress) tellWhatIsLeft() (stopped bool, err error) {
 	if p.now.Queued == 0 {
 		return p.now.Moving, nil
 	}
-	groups, err := p.db.Standstills(p.batch)
+	groups, err := report.Standstills(p.db, p.batch)
 	const shown = 8
 	for i, group := range groups {
-		stopped = stopped || group.Reason != store.FutureDated
+		stopped = stopped || group.Reason != report.FutureDated
 		line := fmt.Sprintf("  left: %s", counted(int64(group.Jobs), "job"))
 		if group.Endpoint != "" {
 			line += " on " + group.Endpoint

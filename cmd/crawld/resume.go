@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"crawld/store"
+	"crawld/store/control"
 )
 
 type resumeCmd struct {
@@ -23,7 +24,7 @@ func (c resumeCmd) Run(a *app) error {
 			return err
 		}
 		a.tell("Resumed %s. %s", name, daemonNote(db))
-		held, err := db.StillHeld()
+		held, err := control.StillHeld(db)
 		if len(held) > 0 {
 			a.tell("Still paused: %s.", strings.Join(held, ", "))
 		}
@@ -35,5 +36,5 @@ func (c resumeCmd) resume(db *store.DB) (name string, err error) {
 	if c.Session == nil {
 		return c.Target.set(db, false)
 	}
-	return fmt.Sprintf("session %q without its old exit and cookies", *c.Session), db.ForgetSession(*c.Session)
+	return fmt.Sprintf("session %q without its old exit and cookies", *c.Session), control.ForgetSession(db, *c.Session)
 }

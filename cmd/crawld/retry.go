@@ -8,6 +8,7 @@ import (
 	"crawld/fetcher"
 	"crawld/fetcher/weburl"
 	"crawld/store"
+	"crawld/store/control"
 )
 
 // selectionFlags pick the jobs that meet all of them. They are pointers so that
@@ -19,8 +20,8 @@ type selectionFlags struct {
 	Outcome *string `placeholder:"NAME" enum:"success,application_error,application_fail,client_error,rate_limit,service_error,service_fail,blocked,interrupted" help:"Only jobs whose last outcome is this: ${enum}."`
 }
 
-func (f selectionFlags) selection() (store.JobSelection, error) {
-	s := store.JobSelection{Batch: f.Batch, IDs: f.ID, HostOf: hostOfURL}
+func (f selectionFlags) selection() (control.JobSelection, error) {
+	s := control.JobSelection{Batch: f.Batch, IDs: f.ID, HostOf: hostOfURL}
 	if f.ID != nil && len(f.ID) == 0 {
 		return s, usageError(errors.New("--id takes the ids of jobs, such as 12,15"))
 	}
@@ -65,7 +66,7 @@ func (c retryCmd) Run(a *app) error {
 		where = fmt.Sprintf(" on %s", endpoint)
 	}
 	return a.withDB(func(db *store.DB) error {
-		queued, err := db.Retry(a.ctx, selection, c.State, string(endpoint))
+		queued, err := control.Retry(a.ctx, db, selection, c.State, string(endpoint))
 		switch {
 		case queued > 0:
 			a.tell("Queued %s again%s. %s", counted(queued, "job"), where, daemonNote(db))

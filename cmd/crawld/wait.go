@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"crawld/store"
+	"crawld/store/report"
 )
 
 type waitCmd struct {
@@ -33,7 +34,7 @@ var errNoDaemon = errors.New("no daemon is running, so the work cannot end: star
 // A timeout of 0 is none.
 func (p *progress) await(batch string, timeout time.Duration) error {
 	if p.batch = batch; batch != "" {
-		p.before = store.Outlook{} // the answer is about the whole batch
+		p.before = report.Outlook{} // the answer is about the whole batch
 	}
 	ctx := p.a.ctx
 	if timeout > 0 {
@@ -57,7 +58,7 @@ func (p *progress) await(batch string, timeout time.Duration) error {
 	if p.now.Moving {
 		return fmt.Errorf("timed out after %s with %s left", timeout, counted(int64(p.now.Queued), "job"))
 	}
-	if batch != "" && p.now == (store.Outlook{}) {
+	if batch != "" && p.now == (report.Outlook{}) {
 		return fmt.Errorf("no job is in the batch %q", batch)
 	}
 	return p.summarize()

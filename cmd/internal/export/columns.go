@@ -6,9 +6,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/go-faster/jx"
+	"crawld/store/report"
 
-	"crawld/store"
+	"github.com/go-faster/jx"
 )
 
 // maxFields bounds the columns made from meta and extracted.
@@ -58,7 +58,7 @@ var resultColumns = []string{
 	"parent_id", "crawl_id", "ended_at",
 }
 
-func appendResult(cells []cell, r *store.ExportRow) []cell {
+func appendResult(cells []cell, r *report.ExportRow) []cell {
 	var changed cell
 	if r.Changed.Valid {
 		if changed = numberCell(0); r.Changed.Bool {
@@ -131,7 +131,7 @@ func (e *Export) findFields(ctx context.Context) (meta, extracted *fieldSet, err
 			return value.Skip()
 		})
 	}
-	err = e.Results.Each(ctx, store.ExportFields, func(r *store.ExportRow) error {
+	err = e.Results.Each(ctx, report.ExportFields, func(r *report.ExportRow) error {
 		learn(extracted, r.Extracted)
 		learn(meta, r.Meta)
 		return nil

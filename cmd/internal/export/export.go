@@ -9,9 +9,9 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/klauspost/compress/gzip"
+	"crawld/store/report"
 
-	"crawld/store"
+	"github.com/klauspost/compress/gzip"
 )
 
 // Format is a kind of export.
@@ -27,7 +27,7 @@ const (
 
 // Export is one run of an export.
 type Export struct {
-	Results store.ExportRange
+	Results report.ExportRange
 	Format  Format
 	// Text adds each page's text to JSON Lines and CSV.
 	Text bool
@@ -78,8 +78,8 @@ func (e *Export) stream(ctx context.Context, w io.Writer, compress bool) error {
 }
 
 // each visits the results without their secrets.
-func (e *Export) each(ctx context.Context, part store.ExportPart, visit func(*store.ExportRow) error) error {
-	return e.Results.Each(ctx, part, func(r *store.ExportRow) error {
+func (e *Export) each(ctx context.Context, part report.ExportPart, visit func(*report.ExportRow) error) error {
+	return e.Results.Each(ctx, part, func(r *report.ExportRow) error {
 		redact(r)
 		return visit(r)
 	})

@@ -20,6 +20,7 @@ import (
 	"github.com/nlnwa/gowarc/v3"
 
 	"crawld/store"
+	"crawld/store/report"
 )
 
 // result is an ended job to put into a database. A nil body is not stored.
@@ -71,7 +72,7 @@ func newFixture(t testing.TB, results ...result) fixture {
 }
 
 func (f fixture) export(t testing.TB, format Format) *Export {
-	results, err := f.db.ExportRange(nil, 0)
+	results, err := report.NewExportRange(f.db, nil, 0)
 	check(t, err)
 	return &Export{Results: results, Format: format, Software: "crawld/test", Database: f.db.Path()}
 }
@@ -149,10 +150,10 @@ func TestPagesOfABatchAfterASeq(t *testing.T) {
 	_, err := f.sql.Exec(`INSERT INTO jobs (url, batch) WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 2400)
 		SELECT 'https://a.example/' || i, iif(i % 2, 'odd', 'even') FROM n; UPDATE jobs SET state = 'cancelled'`)
 	check(t, err)
-	results, err := f.db.ExportRange(new("even"), 100)
+	results, err := report.NewExportRange(f.db, new("even"), 100)
 	check(t, err)
 	next := int64(102)
-	check(t, results.Each(t.Context(), store.ExportColumns, func(r *store.ExportRow) error {
+	check(t, results.Each(t.Context(), report.ExportColumns, func(r *report.ExportRow) error {
 		if r.Seq != next || r.Batch != "even" {
 			return fmt.Errorf("got seq %d of %s, want %d", r.Seq, r.Batch, next)
 		}

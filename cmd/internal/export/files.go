@@ -12,6 +12,7 @@ import (
 	"slices"
 
 	"crawld/store"
+	"crawld/store/report"
 )
 
 // indexName is the file that says which URL each of the others came from. It gets
@@ -47,7 +48,7 @@ func (e *Export) writeFolder(ctx context.Context, dir string) error {
 	}
 	out := folder{root: root}
 	defer out.leave()
-	err = e.each(ctx, store.ExportBody, func(r *store.ExportRow) error {
+	err = e.each(ctx, report.ExportBody, func(r *report.ExportRow) error {
 		switch {
 		case r.State != string(store.Done):
 			e.notDone++

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"crawld/fetcher/weburl"
-	"crawld/store"
+	"crawld/store/report"
 )
 
 var (
@@ -16,7 +16,7 @@ var (
 )
 
 // redact removes the user names and passwords of URLs, and a session's cookies.
-func redact(r *store.ExportRow) {
+func redact(r *report.ExportRow) {
 	r.URL, r.FinalURL = redactURL(r.URL), redactURL(r.FinalURL)
 	r.Error, r.Headers, r.Extracted = redactText(r.Error), redactText(r.Headers), redactText(r.Extracted)
 	if r.InSession && r.Headers != "" {

@@ -13,7 +13,7 @@ import (
 	"github.com/go-faster/jx"
 
 	"crawld/cmd/internal/plain"
-	"crawld/store"
+	"crawld/store/report"
 )
 
 // writeTable writes JSON Lines or CSV, which have the same columns.
@@ -22,9 +22,9 @@ func (e *Export) writeTable(ctx context.Context, out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	names, part := columnNames(meta, extracted), store.ExportColumns
+	names, part := columnNames(meta, extracted), report.ExportColumns
 	if e.Text {
-		names, part = append(names, "text"), store.ExportText
+		names, part = append(names, "text"), report.ExportText
 	}
 	var table rowWriter = &jsonWriter{out: out, names: names}
 	if e.Format == CSV {
@@ -33,7 +33,7 @@ func (e *Export) writeTable(ctx context.Context, out io.Writer) error {
 		}
 	}
 	var cells []cell
-	err = e.each(ctx, part, func(r *store.ExportRow) error {
+	err = e.each(ctx, part, func(r *report.ExportRow) error {
 		cells = extracted.appendCells(meta.appendCells(appendResult(cells[:0], r), r.Meta), r.Extracted)
 		if r.Content != nil {
 			cells = append(cells, cell{string(r.Content), isText})

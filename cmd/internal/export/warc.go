@@ -20,6 +20,7 @@ import (
 	"crawld/cmd/internal/plain"
 	"crawld/fetcher/weburl"
 	"crawld/store"
+	"crawld/store/report"
 )
 
 // warcWriter writes WARC 1.1 records, each as a gzip member if zipped is set.
@@ -38,7 +39,7 @@ func (e *Export) writeWARC(ctx context.Context, out io.Writer, compress bool) er
 	if err := w.record("warcinfo", time.Now(), "Content-Type: application/warc-fields\r\n", nil, []byte(info)); err != nil {
 		return err
 	}
-	return e.each(ctx, store.ExportBody, func(r *store.ExportRow) error {
+	return e.each(ctx, report.ExportBody, func(r *report.ExportRow) error {
 		if r.Content == nil {
 			e.withoutBody++
 			return nil
@@ -48,7 +49,7 @@ func (e *Export) writeWARC(ctx context.Context, out io.Writer, compress bool) er
 	})
 }
 
-func (w warcWriter) result(r *store.ExportRow) error {
+func (w warcWriter) result(r *report.ExportRow) error {
 	body := r.Content
 	var fetched store.Time
 	if err := fetched.Scan(cmp.Or(r.FetchedAt, r.EndedAt)); err != nil {
@@ -87,7 +88,7 @@ func warcURI(url string) string {
 }
 
 // responseHead rebuilds a status line and headers that fit the stored body.
-func responseHead(r *store.ExportRow, size int) []byte {
+func responseHead(r *report.ExportRow, size int) []byte {
 	headers := parseHeaders(r.Headers)
 	delete(headers, "content-encoding")
 	delete(headers, "transfer-encoding")

@@ -13,6 +13,7 @@ import (
 	"crawld/cmd/internal/plain"
 	"crawld/fetcher"
 	"crawld/store"
+	"crawld/store/report"
 )
 
 // Outcomes lists what a call can come to.
@@ -31,8 +32,8 @@ type Filter struct {
 }
 
 // Parse checks the filter. Its durations count back from now.
-func (f Filter) Parse(now time.Time) (store.ActivityFilter, error) {
-	parsed := store.ActivityFilter{Outcome: strings.ToLower(f.Outcome), Batch: f.Batch}
+func (f Filter) Parse(now time.Time) (report.ActivityFilter, error) {
+	parsed := report.ActivityFilter{Outcome: strings.ToLower(f.Outcome), Batch: f.Batch}
 	if f.Outcome != "" && !slices.Contains(Outcomes, fetcher.Outcome(parsed.Outcome)) {
 		return parsed, fmt.Errorf("unknown outcome %q: use one of %v", f.Outcome, Outcomes)
 	}
@@ -80,8 +81,8 @@ func parseWhen(name, text string, now time.Time) (time.Time, error) {
 }
 
 // Activity is DB.Activity without the passwords of URLs.
-func Activity(ctx context.Context, db *store.DB, filter store.ActivityFilter) ([]store.LoggedCall, int64, error) {
-	calls, newest, err := db.Activity(ctx, filter)
+func Activity(ctx context.Context, db *store.DB, filter report.ActivityFilter) ([]report.LoggedCall, int64, error) {
+	calls, newest, err := report.Activity(ctx, db, filter)
 	for i := range calls {
 		call := &calls[i]
 		call.URL, call.Error = hideJobLogin(call.URL, call.Error)
@@ -90,8 +91,8 @@ func Activity(ctx context.Context, db *store.DB, filter store.ActivityFilter) ([
 }
 
 // Standing is DB.Standing without the passwords of URLs.
-func Standing(ctx context.Context, db *store.DB, id int64) (*store.JobStanding, error) {
-	job, err := db.Standing(ctx, id)
+func Standing(ctx context.Context, db *store.DB, id int64) (*report.JobStanding, error) {
+	job, err := report.Standing(ctx, db, id)
 	if job != nil {
 		job.URL, job.Reason = hideJobLogin(job.URL, job.Reason)
 	}
@@ -113,7 +114,7 @@ func CallHeading() string {
 }
 
 // CallLine gives a call as one line for a terminal.
-func CallLine(c store.LoggedCall) string {
+func CallLine(c report.LoggedCall) string {
 	took, detail := "-", c.URL
 	if c.DurationMS != nil {
 		took = millis(*c.DurationMS)

@@ -7,14 +7,14 @@ import (
 	"crawld/fetcher"
 	"crawld/scheduler"
 	"crawld/scheduler/limit"
-	"crawld/store"
+	"crawld/store/report"
 )
 
 const daySeconds = 24 * 60 * 60
 
 // work sums the parts of a backlog. Pools run side by side, so it ends when its
 // slowest part does. With a batch, the parts are that batch's.
-func (s *Snapshot) work(parts []store.QueuedJobs, batch *string) Work {
+func (s *Snapshot) work(parts []report.QueuedJobs, batch *string) Work {
 	var w Work
 	seconds, known := 0.0, s.DaemonRunning
 	for _, part := range parts {

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"crawld/store"
+	"crawld/store/report"
 )
 
 // Notice is something beside the pools that keeps work from being done.
@@ -40,7 +40,7 @@ func (s *Snapshot) Conceal() {
 	}
 }
 
-func notices(notes store.OverviewNotes, now time.Time) []Notice {
+func notices(notes report.OverviewNotes, now time.Time) []Notice {
 	all := []Notice{}
 	add := func(kind, format string, args ...any) {
 		all = append(all, Notice{Kind: kind, Text: hidePasswords(fmt.Sprintf(format, args...))})
@@ -60,7 +60,7 @@ func notices(notes store.OverviewNotes, now time.Time) []Notice {
 	return all
 }
 
-func holdNotice(hold store.HoldNote) Notice {
+func holdNotice(hold report.HoldNote) Notice {
 	jobs := plural(hold.Jobs, "job")
 	if hold.More {
 		jobs = "at least " + jobs

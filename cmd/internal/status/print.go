@@ -12,7 +12,7 @@ import (
 
 	"crawld/cmd/internal/plain"
 	"crawld/scheduler/limit"
-	"crawld/store"
+	"crawld/store/report"
 )
 
 // Print writes the snapshot for a terminal.
@@ -157,7 +157,7 @@ func (t table) batches(s Snapshot) {
 
 // PrintJSON writes a snapshot or a call as one line of JSON. It escapes what a
 // terminal would act on, of which encoding/json leaves some.
-func PrintJSON[T Snapshot | store.LoggedCall](w io.Writer, value T) error {
+func PrintJSON[T Snapshot | report.LoggedCall](w io.Writer, value T) error {
 	var encoded, line strings.Builder
 	encoder := json.NewEncoder(&encoded)
 	encoder.SetEscapeHTML(false)

@@ -11,6 +11,7 @@ import (
 	"crawld/fetcher"
 	"crawld/scheduler/limit"
 	"crawld/store"
+	"crawld/store/report"
 )
 
 // Snapshot is the state of the work at one moment. The terminal, JSON, the
@@ -28,11 +29,11 @@ type Snapshot struct {
 	Pools         []Pool  `json:"pools"`
 	Batches       []Batch `json:"batches"`
 	// OpenBatches counts those that Batches leaves out too.
-	OpenBatches int                  `json:"open_batches"`
-	Notices     []Notice             `json:"notices"`
-	Events      []store.EventNote    `json:"events"`
-	Today       []store.OutcomeTotal `json:"today"`
-	Minutes     []store.MinuteTotal  `json:"minutes"`
+	OpenBatches int                   `json:"open_batches"`
+	Notices     []Notice              `json:"notices"`
+	Events      []report.EventNote    `json:"events"`
+	Today       []report.OutcomeTotal `json:"today"`
+	Minutes     []report.MinuteTotal  `json:"minutes"`
 }
 
 // Work is what is left to do and when it should be done.
@@ -50,7 +51,7 @@ type Work struct {
 // Jobs counts all jobs. Queued includes those in flight.
 type Jobs struct {
 	Queued int `json:"queued"`
-	store.EndedJobs
+	report.EndedJobs
 	Work
 }
 
@@ -86,7 +87,7 @@ type Pool struct {
 
 // Batch is a batch's progress.
 type Batch struct {
-	store.BatchReading
+	report.BatchReading
 	// State is running, waiting (none of its jobs can run now), paused or ended.
 	State string `json:"state"`
 	Work
@@ -95,7 +96,7 @@ type Batch struct {
 // Read takes a snapshot.
 func Read(ctx context.Context, db *store.DB) (Snapshot, error) {
 	now := time.Now().UTC().Truncate(time.Millisecond)
-	overview, err := db.Overview(ctx, now)
+	overview, err := report.ReadOverview(ctx, db, now)
 	if err != nil {
 		return Snapshot{}, err
 	}
@@ -104,7 +105,7 @@ func Read(ctx context.Context, db *store.DB) (Snapshot, error) {
 	return snapshot, nil
 }
 
-func build(o store.Overview, running bool, now time.Time) Snapshot {
+func build(o report.Overview, running bool, now time.Time) Snapshot {
 	s := Snapshot{
 		At: store.At(now), DaemonRunning: running, Inbox: o.Inbox, CreditsPerDay: o.CreditsPerDay,
 		Jobs: Jobs{EndedJobs: o.Ended}, OpenBatches: o.Queue.OpenBatches, Notices: notices(o.Notes, now),
@@ -120,7 +121,7 @@ func build(o store.Overview, running bool, now time.Time) Snapshot {
 	}
 	for i := range s.Pools {
 		pool := &s.Pools[i]
-		pool.Work = s.work([]store.QueuedJobs{queuedOn(pool.Endpoint, o)}, nil)
+		pool.Work = s.work([]report.QueuedJobs{queuedOn(pool.Endpoint, o)}, nil)
 		pool.Why = s.why(*pool)
 	}
 	for _, queued := range o.Queue.Pools {
@@ -136,18 +137,18 @@ func build(o store.Overview, running bool, now time.Time) Snapshot {
 // listed makes JSON show no items as [] rather than null.
 func listed[T any](items []T) []T { return append([]T{}, items...) }
 
-func queuedOn(endpoint fetcher.Endpoint, o store.Overview) store.QueuedJobs {
+func queuedOn(endpoint fetcher.Endpoint, o report.Overview) report.QueuedJobs {
 	for _, queued := range o.Queue.Pools {
 		if queued.Endpoint == string(endpoint) {
 			return queued
 		}
 	}
-	return store.QueuedJobs{}
+	return report.QueuedJobs{}
 }
 
-func newPool(endpoint fetcher.Endpoint, o store.Overview, running bool) Pool {
-	var r store.PoolReading
-	if i := slices.IndexFunc(o.Pools, func(r store.PoolReading) bool { return r.Endpoint == string(endpoint) }); i >= 0 {
+func newPool(endpoint fetcher.Endpoint, o report.Overview, running bool) Pool {
+	var r report.PoolReading
+	if i := slices.IndexFunc(o.Pools, func(r report.PoolReading) bool { return r.Endpoint == string(endpoint) }); i >= 0 {
 		r = o.Pools[i]
 	}
 	if !running { // a daemon that was killed leaves its last figures behind
@@ -176,8 +177,8 @@ func newPool(endpoint fetcher.Endpoint, o store.Overview, running bool) Pool {
 	return p
 }
 
-func (p *Pool) measure(paces []store.CallPace) {
-	var sum store.CallPace
+func (p *Pool) measure(paces []report.CallPace) {
+	var sum report.CallPace
 	p.latest = map[string]int{}
 	for _, pace := range paces {
 		if pace.Endpoint == string(p.Endpoint) {
@@ -194,14 +195,14 @@ func (p *Pool) measure(paces []store.CallPace) {
 	}
 }
 
-func (s *Snapshot) newBatch(reading store.BatchReading) Batch {
+func (s *Snapshot) newBatch(reading report.BatchReading) Batch {
 	b := Batch{BatchReading: reading, State: "waiting", Work: s.work(reading.Pools, &reading.Batch)}
 	switch {
 	case reading.Paused:
 		b.State = "paused"
 	case reading.Queued == 0:
 		b.State = "ended"
-	case s.DaemonRunning && slices.ContainsFunc(reading.Pools, func(part store.QueuedJobs) bool {
+	case s.DaemonRunning && slices.ContainsFunc(reading.Pools, func(part report.QueuedJobs) bool {
 		pool := s.pool(part.Endpoint)
 		return part.Backlog > 0 && (pool == nil || pool.State == limit.Running)
 	}):

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"crawld/store"
+	"crawld/store/report"
 )
 
 var noon = time.Date(2027, 1, 2, 12, 0, 0, 0, time.UTC)
@@ -14,20 +15,20 @@ var noon = time.Date(2027, 1, 2, 12, 0, 0, 0, time.UTC)
 func fromNoon(d time.Duration) store.Time { return store.At(noon.Add(d)) }
 
 // singlePool is a backlog on single, whose calls take 100 ms and cost 2 credits.
-func singlePool(backlog int, pool store.PoolReading) store.Overview {
+func singlePool(backlog int, pool report.PoolReading) report.Overview {
 	pool.Endpoint = "single"
 	if pool.State == "" {
 		pool.State = "running"
 	}
-	return store.Overview{
-		Pools: []store.PoolReading{pool},
-		Paces: []store.CallPace{{Endpoint: "single", Calls: 10, DurationMS: 1000, CreditsBilled: 20}},
-		Queue: store.QueueReading{Pools: []store.QueuedJobs{{Endpoint: "single", Queued: backlog, Backlog: backlog}}},
+	return report.Overview{
+		Pools: []report.PoolReading{pool},
+		Paces: []report.CallPace{{Endpoint: "single", Calls: 10, DurationMS: 1000, CreditsBilled: 20}},
+		Queue: report.QueueReading{Pools: []report.QueuedJobs{{Endpoint: "single", Queued: backlog, Backlog: backlog}}},
 	}
 }
 
 func TestETAAndWhyKnowEachCeiling(t *testing.T) {
-	type reading = store.PoolReading
+	type reading = report.PoolReading
 	for name, c := range map[string]struct {
 		backlog  int
 		pool     reading
@@ -66,8 +67,8 @@ func TestETAAndWhyKnowEachCeiling(t *testing.T) {
 }
 
 func TestCapOnCreditsPushesWorkPastMidnight(t *testing.T) {
-	o := singlePool(500, store.PoolReading{Concurrency: 50})
-	o.Today = []store.OutcomeTotal{{Endpoint: "proxy", Outcome: "success", Calls: 100, CreditsBilled: 400}}
+	o := singlePool(500, report.PoolReading{Concurrency: 50})
+	o.Today = []report.OutcomeTotal{{Endpoint: "proxy", Outcome: "success", Calls: 100, CreditsBilled: 400}}
 	for limit, want := range map[int]string{1400: "1s", 1300: "12h 00m", 400: "2d 12h"} {
 		o.CreditsPerDay = limit
 		if got := build(o, true, noon).Jobs.ETA; got != want {
@@ -77,11 +78,11 @@ func TestCapOnCreditsPushesWorkPastMidnight(t *testing.T) {
 }
 
 func TestBatchETAFollowsItsShareOfThePool(t *testing.T) {
-	o := singlePool(50000, store.PoolReading{Concurrency: 50})
-	o.Paces = append(o.Paces, store.CallPace{Endpoint: "single", Batch: "half", Calls: 10, DurationMS: 1000})
+	o := singlePool(50000, report.PoolReading{Concurrency: 50})
+	o.Paces = append(o.Paces, report.CallPace{Endpoint: "single", Batch: "half", Calls: 10, DurationMS: 1000})
 	for _, name := range []string{"half", "behind"} {
-		o.Batches = append(o.Batches, store.BatchReading{
-			Batch: name, Queued: 500, Pools: []store.QueuedJobs{{Endpoint: "single", Backlog: 500}},
+		o.Batches = append(o.Batches, report.BatchReading{
+			Batch: name, Queued: 500, Pools: []report.QueuedJobs{{Endpoint: "single", Backlog: 500}},
 		})
 	}
 	if b := build(o, true, noon).Batches; b[0].ETA != "2s" || b[1].ETA != "1m 40s" {
@@ -90,7 +91,7 @@ func TestBatchETAFollowsItsShareOfThePool(t *testing.T) {
 }
 
 func TestSummaryTrustsLiveFiguresOnlyBesideADaemon(t *testing.T) {
-	o := singlePool(5000, store.PoolReading{Concurrency: 50, InFlight: 50, BoundBy: "slots"})
+	o := singlePool(5000, report.PoolReading{Concurrency: 50, InFlight: 50, BoundBy: "slots"})
 	if got, want := Summary(build(o, true, noon)), "5,000 to do (ETA 10s), 0 done, 0 failed; single bound by slots"; got != want {
 		t.Errorf("with a daemon: %q, want %q", got, want)
 	}
@@ -134,8 +135,8 @@ func TestFilterReadsDurationsAndTimes(t *testing.T) {
 func TestJSONKeepsTextButNoControlCharacter(t *testing.T) {
 	const text = "é\x1b\u009b\u202e"
 	var line strings.Builder
-	var read store.LoggedCall
-	if err := PrintJSON(&line, store.LoggedCall{Error: text}); err != nil {
+	var read report.LoggedCall
+	if err := PrintJSON(&line, report.LoggedCall{Error: text}); err != nil {
 		t.Fatal(err)
 	}
 	err := json.Unmarshal([]byte(line.String()), &read)

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"crawld/cmd/internal/status"
-	"crawld/store"
+	"crawld/store/report"
 )
 
 const (
@@ -45,8 +45,8 @@ func (s *server) activity(w http.ResponseWriter, r *http.Request) {
 	}
 	filter.After, filter.Before, filter.Limit = after, before, callsPerPage
 	var page struct {
-		Calls  []store.LoggedCall `json:"calls"`
-		Newest int64              `json:"newest"`
+		Calls  []report.LoggedCall `json:"calls"`
+		Newest int64               `json:"newest"`
 	}
 	page.Calls, page.Newest, err = status.Activity(r.Context(), s.db, filter)
 	answer(w, page, err)
@@ -59,8 +59,8 @@ func (s *server) job(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	var page struct {
-		Job   *store.JobStanding `json:"job"`
-		Calls []store.LoggedCall `json:"calls"`
+		Job   *report.JobStanding `json:"job"`
+		Calls []report.LoggedCall `json:"calls"`
 	}
 	page.Job, err = status.Standing(r.Context(), s.db, id)
 	if err == nil && page.Job == nil {
@@ -68,7 +68,7 @@ func (s *server) job(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	if err == nil {
-		page.Calls, _, err = status.Activity(r.Context(), s.db, store.ActivityFilter{JobID: id, Limit: callsPerJob})
+		page.Calls, _, err = status.Activity(r.Context(), s.db, report.ActivityFilter{JobID: id, Limit: callsPerJob})
 	}
 	answer(w, page, err)
 }

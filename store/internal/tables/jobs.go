@@ -1,0 +1,34 @@
+// Package tables holds the pieces of SQL that several of the store's programs must agree on.
+package tables
+
+import (
+	"fmt"
+
+	"crawld/store"
+)
+
+// LeaseHolds is whether nobody has cancelled, requeued or deleted a leased job, or
+// changed its request. The triggers clear the pool of one that is queued again.
+const LeaseHolds = `ifnull(state = 'leased' OR state = 'queued' AND pool IS NOT NULL, 0)`
+
+// SelectLiftedHolds finds the keys that jobs wait for in vain, with one index
+// seek for each distinct key.
+const SelectLiftedHolds = `WITH RECURSIVE awaited (key) AS (
+		SELECT min(hold) FROM jobs INDEXED BY jobs_held WHERE hold IS NOT NULL
+		UNION ALL
+		SELECT (SELECT min(hold) FROM jobs INDEXED BY jobs_held WHERE hold > awaited.key) FROM awaited WHERE key IS NOT NULL)
+	SELECT key FROM awaited WHERE key IS NOT NULL AND NOT EXISTS (SELECT 1 FROM holds h WHERE h.key = awaited.key)`
+
+// RequireBatch fails unless some job, or row of the inbox, has this batch.
+func RequireBatch(db *store.DB, batch string) error {
+	// The inbox comes first: rows only ever move from it to the main file.
+	var known bool
+	err := db.Inbox.Get(&known, "SELECT EXISTS (SELECT 1 FROM jobs WHERE ifnull(batch, '') = ?)", batch)
+	if err == nil && !known {
+		err = db.Main.Get(&known, "SELECT EXISTS (SELECT 1 FROM job_counts WHERE batch = ?)", batch)
+	}
+	if err == nil && !known {
+		return fmt.Errorf("there is no batch %q in %s: crawld status lists the batches", batch, db.Path())
+	}
+	return store.Explain(db.Path(), err)
+}

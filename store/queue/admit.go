@@ -1,0 +1,143 @@
+package queue
+
+import (
+	"strings"
+
+	"crawld/store"
+	"crawld/store/internal/sqlconn"
+)
+
+// AdmitFunc settles a new or edited job's URL, Endpoint, Pool and Host. It
+// returns a Hold if the job cannot have a pool yet, and an error if the job can
+// never run. It may be called more than once for a job.
+type AdmitFunc func(*Job) (*Hold, error)
+
+// problemOutcome is the outcome of a job that admission fails.
+const problemOutcome = "client_error"
+
+var insertJobs = sqlconn.NewBulkStatement(strings.Join(store.InputColumns, ", ")+", id, created_at, pool, host, lane, wake_at, hold, parent_id, crawl_id, schedule_id",
+	`INSERT INTO jobs ($columns) $rows ON CONFLICT DO NOTHING`)
+
+// Insert admits and queues new jobs, and gives each an ID if it has none. One whose dedupe key
+// is taken, or that a user's own unique index refuses, is skipped and counted.
+// One that admission refuses is stored as it came, and fails at the next Advance.
+func (tx *Tx) Insert(jobs []*Job) {
+	if len(jobs) == 0 {
+		return
+	}
+	tx.mark()
+	created, keys, rows := tx.now.String(), map[string]bool{}, tx.conn.Bulk(insertJobs)
+	for _, job := range jobs {
+		if key := job.DedupeKey; key != "" {
+			if keys[key] || tx.conn.Exists(`SELECT 1 FROM jobs WHERE dedupe_key = ? AND dedupe_key <> ''`, key) {
+				tx.count(job.Batch, "", skipped, 1)
+				continue
+			}
+			keys[key] = true
+		}
+		if job.ID == 0 {
+			job.ID = tx.nextID("jobs")
+		}
+		if tx.settle(job) != nil {
+			tx.unadmitted, tx.More = true, true
+		}
+		tx.count(job.Batch, job.Pool, store.Queued, 1)
+		addInput(rows, &job.Input).Integer(job.ID).Text(created).Text(job.Pool).Text(job.Host).Nonzero(job.lane).Time(job.wakeAt).
+			Text(job.hold).Nonzero(job.ParentID).Nonzero(job.CrawlID).Nonzero(job.ScheduleID)
+	}
+	if rows.Flush() {
+		return
+	}
+	for _, job := range jobs {
+		if job.ID != 0 && !tx.conn.Exists(`SELECT 1 FROM jobs WHERE id = ?`, job.ID) {
+			tx.count(job.Batch, job.Pool, store.Queued, -1)
+			tx.count(job.Batch, "", skipped, 1)
+		}
+	}
+}
+
+// settle passes job through admission and finds its place in the queue. If that
+// fails, job is left as it was.
+func (tx *Tx) settle(job *Job) error {
+	before := *job
+	hold, err := tx.admit(job)
+	switch {
+	case err != nil:
+		*job = before
+		return err
+	case hold != nil:
+		tx.PlaceHold(*hold)
+		job.hold = hold.Key
+		return nil
+	}
+	job.lane = tx.laneID(job.Pool, job.Host)
+	if job.RunAt.After(tx.now.Time) && job.RunAt.After(job.wakeAt.Time) {
+		job.wakeAt = job.RunAt
+	}
+	if job.wakeAt.IsZero() {
+		tx.noteDue(job.lane, position{job.Priority, job.ID})
+	}
+	return nil
+}
+
+var settleJobs = sqlconn.NewBulkStatement("id, url, endpoint, priority, run_at, expires_at, pool, host, lane, wake_at, hold",
+	`UPDATE OR IGNORE jobs SET url = v.url, endpoint = v.endpoint, priority = v.priority, run_at = v.run_at,
+		expires_at = v.expires_at, pool = v.pool, host = v.host, lane = v.lane, wake_at = v.wake_at, hold = v.hold,
+		batch = nullif(CAST(batch AS TEXT), '')
+	FROM ($rows) v WHERE jobs.id = v.id`)
+
+// admitWaiting admits the next jobs that someone inserted, edited or let go.
+func (tx *Tx) admitWaiting() {
+	if !tx.unadmitted {
+		return
+	}
+	jobs, more := tx.readChunk(`SELECT ` + selectJob + ` FROM jobs INDEXED BY jobs_new
+		WHERE lane IS NULL AND hold IS NULL AND state = 'queued' ORDER BY id`)
+	tx.unadmitted, tx.More = more, tx.More || more
+	var (
+		rows    = tx.conn.Bulk(settleJobs)
+		settled []*Job
+		refused []ended
+		pools   = map[int64]string{}
+	)
+	refuse := func(job *Job, why string) {
+		job.Pool = pools[job.ID]
+		refused = append(refused, job.ends(&Ending{State: store.Failed, Outcome: problemOutcome, Error: why}))
+	}
+	for _, job := range jobs {
+		tx.mark()
+		pools[job.ID] = job.Pool
+		if err := tx.settle(job); err != nil {
+			refuse(job, err.Error())
+			continue
+		}
+		settled = append(settled, job)
+		rows.Integer(job.ID).Text(job.URL).Text(job.Endpoint).Integer(job.Priority).Time(job.RunAt).Time(job.ExpiresAt).
+			Text(job.Pool).Text(job.Host).Nonzero(job.lane).Time(job.wakeAt).Text(job.hold)
+	}
+	all := rows.Flush()
+	for _, job := range settled {
+		if !all && tx.conn.Exists(`SELECT 1 FROM jobs WHERE id = ? AND lane IS NULL AND hold IS NULL`, job.ID) {
+			refuse(job, "a unique index on jobs refuses it, once its url and endpoint are settled")
+			continue
+		}
+		tx.count(job.Batch, pools[job.ID], store.Queued, -1)
+		tx.count(job.Batch, job.Pool, store.Queued, 1)
+	}
+	tx.endJobs(refused)
+}
+
+// readChunk returns the first jobs of a query on selectJob, and whether it
+// stopped short of the end.
+func (tx *Tx) readChunk(query string, args ...any) (jobs []*Job, more bool) {
+	var (
+		job   Job
+		bytes int
+	)
+	tx.conn.Each(query, args, job.targets(), func() bool {
+		jobs, bytes = append(jobs, new(job)), bytes+inputSize(&job.Input)
+		more = len(jobs) >= chunkJobs || bytes >= chunkBytes
+		return !more
+	})
+	return jobs, more
+}

@@ -1,0 +1,90 @@
+package queue
+
+import (
+	"crawld/store"
+	"crawld/store/internal/sqlconn"
+)
+
+// Ending is how a job ended: its row of results.
+type Ending struct {
+	State     store.State
+	Outcome   string
+	Status    int
+	Error     string
+	FetchedAt store.Time
+	FinalURL  string
+	// Headers and Extracted are JSON objects.
+	Headers     string
+	ContentType string
+	Extracted   string
+	// Body is nil where no body came.
+	Body *Body
+	// Found is what the page leads to; nil if its links are not followed.
+	Found *Found
+}
+
+// ended is an Ending with the job that it is for.
+type ended struct {
+	*Ending
+	job      *Job
+	batch    string
+	progress Progress
+	body     storedBody
+	leased   bool
+}
+
+// ends ends a job that is not leased.
+func (j *Job) ends(ending *Ending) ended {
+	return ended{Ending: ending, job: j, batch: j.Batch, progress: j.Progress}
+}
+
+var insertEndings = sqlconn.NewBulkStatement(`job_id, ended_at, outcome, status, attempts, credits_billed, body_id, kept, changed,
+	fetched_at, final_url, content_type, error, extracted, headers`, `INSERT OR REPLACE INTO endings ($columns) $rows`)
+
+func (tx *Tx) endJobs(ends []ended) {
+	if len(ends) == 0 {
+		return
+	}
+	tx.mark()
+	var (
+		now              = tx.now.String()
+		ids              = map[store.State][]int64{}
+		waiting, earlier []int64
+		rows             = tx.conn.Bulk(insertEndings)
+	)
+	for _, end := range ends {
+		job := end.job
+		ids[end.State] = append(ids[end.State], job.ID)
+		if end.progress.Body != 0 {
+			earlier = append(earlier, end.progress.Body)
+		}
+		if job.CrawlID != 0 && job.Depth > 0 {
+			tx.advancedCrawls[job.CrawlID] = true
+		}
+		if !end.leased {
+			waiting = append(waiting, job.ID)
+		}
+		tx.count(end.batch, job.Pool, store.Queued, -1)
+		tx.count(end.batch, job.Pool, end.State, 1)
+		finalURL := end.FinalURL
+		if finalURL == job.URL {
+			finalURL = ""
+		}
+		rows.Integer(job.ID).Text(now).Text(end.Outcome).Nonzero(int64(end.Status)).
+			Integer(int64(end.progress.Calls)).Integer(int64(end.progress.Credits)).
+			Nonzero(end.body.id).Integer(sqlconn.Bit(end.body.kept)).IntegerIf(end.body.compared, sqlconn.Bit(end.body.changed)).
+			Time(end.FetchedAt).Text(finalURL).Text(end.ContentType).Text(end.Error).Text(end.Extracted).Text(end.Headers)
+	}
+	rows.Flush()
+	for state, ids := range ids {
+		tx.setState(ids, state)
+	}
+	if len(earlier) > 0 {
+		tx.conn.Exec(`DELETE FROM bodies WHERE id IN (SELECT value FROM json_each(?))
+			AND NOT EXISTS (SELECT 1 FROM endings WHERE body_id = bodies.id)`, sqlconn.IDList(earlier))
+	}
+	// Apart, since every index on a column that is set costs time for every row.
+	if len(waiting) > 0 {
+		tx.conn.Exec(`UPDATE jobs SET wake_at = NULL, hold = NULL WHERE id IN (SELECT value FROM json_each(?))`, sqlconn.IDList(waiting))
+	}
+}

@@ -1,0 +1,73 @@
+package queue
+
+import (
+	"encoding/json"
+
+	"crawld/store"
+	"crawld/store/internal/sqlconn"
+)
+
+// Job is a row of jobs.
+type Job struct {
+	ID int64
+	store.Input
+	// Pool is the endpoint that the job runs on now.
+	Pool     string
+	Host     string
+	Progress Progress
+	// ParentID and CrawlID are 0 for a job that no crawl found.
+	ParentID   int64
+	CrawlID    int64
+	ScheduleID int64
+
+	lane   int64
+	wakeAt store.Time
+	hold   string
+}
+
+var selectJob = "id, " + selectInput + ", pool, host, progress, parent_id, crawl_id, schedule_id, lane, wake_at"
+
+// targets returns where to scan selectJob.
+func (j *Job) targets() []any {
+	return append(append([]any{sqlconn.Integer(&j.ID)}, inputTargets(&j.Input)...),
+		(*sqlconn.Text)(&j.Pool), (*sqlconn.Text)(&j.Host), &j.Progress, sqlconn.Integer(&j.ParentID), sqlconn.Integer(&j.CrawlID),
+		sqlconn.Integer(&j.ScheduleID), sqlconn.Integer(&j.lane), (*sqlconn.LooseTime)(&j.wakeAt))
+}
+
+// Progress is what a job has been through, kept between its attempts.
+type Progress struct {
+	// Calls and Credits are totals over the job's whole life.
+	Calls   int `json:"calls,omitempty"`
+	Credits int `json:"credits,omitempty"`
+	// Tries is how many of max_attempts are used.
+	Tries int `json:"tries,omitempty"`
+	// Setbacks counts failures that used no attempt; SetbackAt is the last
+	// one's time in Unix milliseconds.
+	Setbacks  int   `json:"setbacks,omitempty"`
+	SetbackAt int64 `json:"setback_at,omitempty"`
+	// Interruptions counts the crashes during which the job was leased.
+	Interruptions int `json:"interruptions,omitempty"`
+	// Body is the version that the job had before it was queued again. It is kept,
+	// to compare with, until the job ends.
+	Body int64 `json:"body,omitempty"`
+	// Binary means that an answer came back damaged as text.
+	Binary bool `json:"binary,omitempty"`
+}
+
+// stored returns the JSON form, or "" for no progress.
+func (p Progress) stored() string {
+	if p == (Progress{}) {
+		return ""
+	}
+	encoded, _ := json.Marshal(p) // numbers and flags cannot fail
+	return string(encoded)
+}
+
+// Scan implements sql.Scanner. Anything unreadable counts as no progress.
+func (p *Progress) Scan(src any) error {
+	*p = Progress{}
+	if encoded, ok := src.(string); ok && json.Unmarshal([]byte(encoded), p) != nil {
+		*p = Progress{}
+	}
+	return nil
+}

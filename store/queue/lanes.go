@@ -1,0 +1,74 @@
+package queue
+
+import (
+	"time"
+
+	"crawld/store"
+	"crawld/store/internal/sqlconn"
+)
+
+type laneKey struct{ endpoint, host string }
+
+// position is a job's place in the queue.
+type position struct{ priority, id int64 }
+
+func (p position) before(q position) bool {
+	return p.priority > q.priority || p.priority == q.priority && p.id < q.id
+}
+
+func (tx *Tx) laneID(endpoint, host string) int64 {
+	key := laneKey{endpoint, host}
+	if id, known := tx.laneIDs.Get(key); known {
+		return id
+	}
+	var id int64
+	args := []any{endpoint, host}
+	if !tx.conn.Row(`SELECT id FROM lanes WHERE endpoint = ? AND host = ?`, args, &id) {
+		id = tx.nextID("lanes")
+		tx.conn.Exec(`INSERT INTO lanes (endpoint, host, id) VALUES (?, ?, ?)`, append(args, id)...)
+	}
+	tx.laneIDs.Add(key, id)
+	return id
+}
+
+// noteDue records that a job became due, so that its lane is found. A lane's
+// head may come before its first due job, but never after it.
+func (tx *Tx) noteDue(lane int64, at position) {
+	if head, noted := tx.heads[lane]; !noted || at.before(head) {
+		tx.heads[lane] = at
+	}
+}
+
+var advanceHeads = sqlconn.NewBulkStatement("id, priority, job", `UPDATE lanes SET priority = v.priority, first_job = v.job
+	FROM ($rows) v WHERE lanes.id = v.id
+		AND (first_job IS NULL OR lanes.priority < v.priority OR lanes.priority = v.priority AND first_job > v.job)`)
+
+func (tx *Tx) saveHeads() {
+	rows := tx.conn.Bulk(advanceHeads)
+	for lane, head := range tx.heads {
+		rows.Integer(lane).Integer(head.priority).Integer(head.id)
+	}
+	rows.Flush()
+	clear(tx.heads)
+}
+
+// Rest is a time during which a host's jobs on one endpoint are not leased.
+type Rest struct {
+	Endpoint, Host string
+	Until          time.Time
+	Reason         string
+}
+
+// Rest records a rest, unless a longer one is in force.
+func (tx *Tx) Rest(rest Rest) {
+	tx.conn.Exec(`UPDATE lanes SET ready_at = ?1, reason = ?2 WHERE id = ?3 AND ifnull(ready_at, '') < ?1`,
+		atOrAfter(rest.Until), rest.Reason, tx.laneID(rest.Endpoint, rest.Host))
+}
+
+// atOrAfter rounds up to what can be stored, so that no wait ends early.
+func atOrAfter(t time.Time) store.Time {
+	if t.IsZero() {
+		return store.Time{}
+	}
+	return store.At(t.Add(time.Millisecond - 1))
+}

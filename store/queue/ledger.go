@@ -1,0 +1,175 @@
+package queue
+
+import (
+	"slices"
+
+	"crawld/store"
+	"crawld/store/internal/sqlconn"
+	"crawld/store/internal/tables"
+)
+
+// The table leases lists every open lease, many to a row: that costs a fraction of
+// rewriting each job. The state of most direct jobs says leased only once their call
+// has started, and not at all if it ends before the next commit.
+
+// maxGroup bounds the rewriting that the end of one lease causes.
+const maxGroup = 512
+
+// leaseGroup is a row of leases.
+type leaseGroup struct {
+	id              int64
+	endpoint, batch string
+	since           store.Time
+	// leases also holds those that have left the group in this transaction.
+	leases []*Lease
+}
+
+// ledger is the Writer's account of its leases. It outlasts a failed transaction.
+type ledger struct {
+	// current holds the open leases that are not void, by job.
+	current map[int64]*Lease
+	// unsaved holds the groups whose rows are out of date.
+	unsaved map[*leaseGroup]bool
+}
+
+func newLedger() ledger { return ledger{map[int64]*Lease{}, map[*leaseGroup]bool{}} }
+
+// move puts a lease into a group, or ends it if that is nil.
+func (l ledger) move(lease *Lease, to *leaseGroup) {
+	if lease.group = to; lease.Void() {
+		return // its job may have a newer lease
+	}
+	if to == nil {
+		delete(l.current, lease.ID)
+	} else {
+		l.current[lease.ID] = lease
+	}
+}
+
+// leaseMove is what undoes a move.
+type leaseMove struct {
+	lease *Lease
+	from  *leaseGroup
+}
+
+func (tx *Tx) moveLease(lease *Lease, to *leaseGroup) {
+	if lease.group != nil {
+		tx.w.unsaved[lease.group] = true
+	}
+	tx.moves = append(tx.moves, leaseMove{lease, lease.group})
+	tx.w.move(lease, to)
+}
+
+// listLeases enters leases, as "may have been sent" unless since is zero.
+func (tx *Tx) listLeases(leases []*Lease, since store.Time) {
+	filling := map[[2]string]*leaseGroup{}
+	for _, lease := range leases {
+		key := [2]string{lease.Pool, lease.batch}
+		group := filling[key]
+		if group == nil || len(group.leases) == maxGroup {
+			group = &leaseGroup{id: tx.nextID("leases"), endpoint: lease.Pool, batch: lease.batch, since: since}
+			filling[key], tx.w.unsaved[group], tx.newGroups = group, true, append(tx.newGroups, group)
+		}
+		group.leases = append(group.leases, lease)
+		tx.moveLease(lease, group)
+	}
+}
+
+func (tx *Tx) saveLedger() {
+	for group := range tx.w.unsaved {
+		var jobs, void []int64
+		for _, lease := range group.leases {
+			switch {
+			case lease.group != group:
+			case lease.Void():
+				void = append(void, lease.ID)
+			default:
+				jobs = append(jobs, lease.ID)
+			}
+		}
+		if tx.mark(); len(jobs)+len(void) == 0 {
+			tx.conn.Exec(`DELETE FROM leases WHERE id = ?`, group.id)
+			continue
+		}
+		tx.conn.Exec(`INSERT OR REPLACE INTO leases (id, endpoint, batch, since, jobs, void_jobs) VALUES (?, ?, ?, ?, ?, ?)`,
+			group.id, group.endpoint, group.batch, group.since, sqlconn.IDList(jobs), sqlconn.IDList(void))
+	}
+}
+
+func (tx *Tx) commitLedger() {
+	for group := range tx.w.unsaved {
+		group.leases = slices.DeleteFunc(group.leases, func(lease *Lease) bool { return lease.group != group })
+	}
+	clear(tx.w.unsaved)
+}
+
+func (tx *Tx) rollBackLedger() {
+	for _, undo := range slices.Backward(tx.moves) {
+		tx.w.move(undo.lease, undo.from)
+	}
+	for _, group := range tx.newGroups {
+		delete(tx.w.unsaved, group)
+	}
+}
+
+// checkLeases applies what someone has done to leased jobs. Any edit clears a job's lane.
+func (tx *Tx) checkLeases() {
+	var (
+		id     int64
+		holds  bool
+		batch  sqlconn.Text
+		edited []int64
+	)
+	tx.conn.Each(`SELECT k.value, `+tables.LeaseHolds+`, j.batch FROM leases l, json_each(l.jobs) k LEFT JOIN jobs j ON j.id = k.value
+		WHERE lane IS NULL OR NOT `+tables.LeaseHolds, nil, []any{&id, &holds, &batch}, func() bool {
+		switch lease := tx.w.current[id]; {
+		case lease == nil:
+		case holds:
+			lease.edited.Store(true)
+			lease.batch, edited = string(batch), append(edited, id)
+		default:
+			lease.void.Store(true)
+			delete(tx.w.current, id)
+			tx.w.unsaved[lease.group] = true
+		}
+		return true
+	})
+	tx.setState(edited, store.Leased) // which keeps them from admission until the lease ends
+}
+
+// Abandoned returns the leases that an earlier run left open. Call it before any
+// Lease, and report each of them in this transaction.
+func (tx *Tx) Abandoned() (leases []*Lease) {
+	var (
+		row    leaseGroup
+		groups []*leaseGroup
+	)
+	tx.conn.Each(`SELECT id, endpoint, batch, since FROM leases`, nil,
+		[]any{&row.id, &row.endpoint, &row.batch, (*sqlconn.LooseTime)(&row.since)}, func() bool {
+			groups = append(groups, new(row))
+			return true
+		})
+	for _, group := range groups {
+		var (
+			job   Job
+			id    int64
+			holds bool
+		)
+		tx.conn.Each(`SELECT job, listed AND `+tables.LeaseHolds+`, `+selectJob+` FROM (
+				SELECT value AS job, 1 AS listed FROM json_each((SELECT jobs FROM leases WHERE id = ?1))
+				UNION ALL SELECT value, 0 FROM json_each((SELECT void_jobs FROM leases WHERE id = ?1))
+			) LEFT JOIN jobs ON id = job`, []any{group.id}, append([]any{&id, &holds}, job.targets()...), func() bool {
+			if job.ID == 0 { // deleted
+				job.ID, job.Batch = id, group.batch
+			}
+			job.Pool = group.endpoint
+			lease := &Lease{Job: new(job), Since: group.since.Time, batch: job.Batch}
+			lease.void.Store(!holds)
+			group.leases = append(group.leases, lease)
+			tx.moveLease(lease, group)
+			return true
+		})
+		tx.newGroups, leases = append(tx.newGroups, group), append(leases, group.leases...)
+	}
+	return leases
+}

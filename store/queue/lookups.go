@@ -1,0 +1,113 @@
+package queue
+
+import (
+	"encoding/binary"
+	"maps"
+	"slices"
+
+	"crawld/store/internal/sqlconn"
+)
+
+// Entries are merged into the table once there are this many, a step at a time.
+const (
+	lookupBatch = 200_000
+	lookupStep  = 10_000
+)
+
+// lookups maps hashes to numbers. Hashes fall all over the table, so writing each
+// with its commit would rewrite a page for every one. They go to a log instead,
+// which commits with the jobs, and stay in memory until they are merged in order.
+type lookups struct {
+	recent map[int64]int64
+	// merging is the batch on its way into the table, and unmerged its sorted keys
+	// that are not there yet. It holds the log up to the row mergingThrough.
+	merging        map[int64]int64
+	unmerged       []int64
+	mergingThrough int64
+	// unlogged holds this transaction's entries.
+	unlogged []byte
+}
+
+func (tx *Tx) loadLookups() {
+	tx.lookups = lookups{recent: map[int64]int64{}}
+	var entries []byte
+	tx.conn.Each(`SELECT entries FROM lookup_log ORDER BY id`, nil, []any{&entries}, func() bool {
+		for ; len(entries) >= 16; entries = entries[16:] {
+			tx.lookups.recent[int64(binary.LittleEndian.Uint64(entries))] = int64(binary.LittleEndian.Uint64(entries[8:]))
+		}
+		return true
+	})
+}
+
+func (l *lookups) put(key, value int64) {
+	l.recent[key] = value
+	l.unlogged = binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(l.unlogged, uint64(key)), uint64(value))
+}
+
+// inMemory returns key's value if it was put lately.
+func (l *lookups) inMemory(key int64) (value int64, found bool) {
+	if value, found = l.recent[key]; !found {
+		value, found = l.merging[key]
+	}
+	return value, found
+}
+
+// lookUp returns the values of those keys that have one.
+func (tx *Tx) lookUp(keys []int64) map[int64]int64 {
+	found := map[int64]int64{}
+	var rest []int64
+	for _, key := range keys {
+		if value, ok := tx.lookups.inMemory(key); ok {
+			found[key] = value
+		} else {
+			rest = append(rest, key)
+		}
+	}
+	if len(rest) > 0 {
+		slices.Sort(rest)
+		var key, value int64
+		tx.conn.Each(`SELECT l.key, l.value FROM json_each(?) k CROSS JOIN lookups l ON l.key = k.value`,
+			[]any{sqlconn.IDList(slices.Compact(rest))}, []any{&key, sqlconn.Integer(&value)}, func() bool {
+				found[key] = value
+				return true
+			})
+	}
+	return found
+}
+
+func (tx *Tx) saveLookups() {
+	if l := &tx.lookups; len(l.unlogged) > 0 {
+		tx.conn.Exec(`INSERT INTO lookup_log (entries) VALUES (?)`, l.unlogged)
+		l.unlogged = l.unlogged[:0]
+	}
+}
+
+var insertLookups = sqlconn.NewBulkStatement("key, value", `INSERT OR REPLACE INTO lookups ($columns) $rows`)
+
+// mergeLookups takes one step of moving the log into the table. A crash half way
+// only means that the step is taken again.
+func (tx *Tx) mergeLookups() {
+	l := &tx.lookups
+	if l.merging == nil {
+		if len(l.recent) < lookupBatch {
+			return
+		}
+		tx.saveLookups()
+		tx.conn.Row(`SELECT ifnull(max(id), 0) FROM lookup_log`, nil, &l.mergingThrough)
+		l.merging, l.recent = l.recent, map[int64]int64{}
+		l.unmerged = slices.Sorted(maps.Keys(l.merging))
+	}
+	// Going faster than entries come keeps memory bounded.
+	step := min(max(lookupStep, len(l.recent)/2), len(l.unmerged))
+	rows := tx.conn.Bulk(insertLookups)
+	for _, key := range l.unmerged[:step] {
+		rows.Integer(key).Integer(l.merging[key])
+	}
+	rows.Flush()
+	if l.unmerged = l.unmerged[step:]; len(l.unmerged) > 0 {
+		tx.More = true
+		return
+	}
+	tx.conn.Exec(`DELETE FROM lookup_log WHERE id <= ?`, l.mergingThrough)
+	l.merging, l.unmerged = nil, nil
+}

@@ -1,0 +1,149 @@
+package queue
+
+import (
+	"container/heap"
+
+	"crawld/store/internal/sqlconn"
+)
+
+// laneCursor reads one lane's due jobs in order.
+type laneCursor struct {
+	id   int64
+	host string
+	// stored is the head in the table; head is the best knowledge now, with id 0
+	// once the lane is known to be empty.
+	stored, head position
+	// ahead holds jobs read and not yet picked. read counts all that were read,
+	// and next is where reading goes on.
+	ahead     []position
+	next      position
+	read      int
+	exhausted bool
+}
+
+type laneHeap []*laneCursor
+
+func (h laneHeap) Len() int           { return len(h) }
+func (h laneHeap) Less(i, j int) bool { return h[i].head.before(h[j].head) }
+func (h laneHeap) Swap(i, j int)      { h[i], h[j] = h[j], h[i] }
+func (h *laneHeap) Push(lane any)     { *h = append(*h, lane.(*laneCursor)) }
+func (h *laneHeap) Pop() any {
+	last := (*h)[len(*h)-1]
+	*h = (*h)[:len(*h)-1]
+	return last
+}
+
+// picker merges an endpoint's lanes by priority, then age. It reads only lanes
+// that have room, so a host that cannot start costs one row however many jobs wait.
+type picker struct {
+	tx       *Tx
+	endpoint string
+	demand   Demand
+	// picked counts what the demand does not know of yet, in all and by host.
+	picked   int
+	pickedAt map[string]int
+}
+
+func (p *picker) want(priority int64) int { return p.demand.Want(priority) - p.picked }
+
+func (p *picker) room(lane *laneCursor) int {
+	return p.demand.Room(lane.host, lane.head.priority) - p.pickedAt[lane.host]
+}
+
+func (p *picker) count(host string, jobs int) {
+	p.picked += jobs
+	p.pickedAt[host] += jobs
+}
+
+// pick returns the ids of the next jobs and moves their lanes' heads past them.
+// corrected is whether a head turned out stale, so that a second look may find more.
+func (p *picker) pick() (ids []int64, corrected bool) {
+	lanes, cutoff := p.readLanes()
+	if len(lanes) == 0 {
+		return nil, false
+	}
+	share := p.want(lanes[0].head.priority)/len(lanes) + 1
+	open := append(laneHeap{}, lanes...) // sorted, so already a heap
+	for len(open) > 0 && p.tx.conn.Err() == nil {
+		lane := open[0]
+		if p.want(lane.head.priority) <= 0 || cutoff != nil && cutoff.before(lane.head) {
+			break
+		}
+		room := p.room(lane)
+		switch {
+		case room <= 0:
+			heap.Pop(&open)
+			continue
+		case lane.read == 0:
+			p.readAhead(lane, min(share, room)+1)
+			corrected = corrected || len(lane.ahead) == 0 || lane.ahead[0] != lane.stored
+		default:
+			ids = append(ids, lane.head.id)
+			p.count(lane.host, 1)
+			if lane.ahead = lane.ahead[1:]; len(lane.ahead) == 0 && !lane.exhausted {
+				p.readAhead(lane, lane.read)
+			}
+		}
+		if len(lane.ahead) == 0 {
+			lane.head = position{}
+			heap.Pop(&open)
+		} else {
+			lane.head = lane.ahead[0]
+			heap.Fix(&open, 0)
+		}
+	}
+	p.saveHeads(lanes)
+	return ids, corrected
+}
+
+// readLanes returns the best lanes with room, as many as jobs are wanted, and
+// the head of the next one: no job after that may be picked.
+func (p *picker) readLanes() (lanes []*laneCursor, cutoff *position) {
+	var lane laneCursor
+	p.tx.conn.Each(`SELECT id, host, priority, first_job FROM lanes INDEXED BY lanes_ready
+		WHERE endpoint = ? AND first_job IS NOT NULL AND ready_at IS NULL ORDER BY priority DESC, first_job`,
+		[]any{p.endpoint}, []any{&lane.id, &lane.host, sqlconn.Integer(&lane.head.priority), sqlconn.Integer(&lane.head.id)}, func() bool {
+			if len(lanes) >= p.want(lane.head.priority) {
+				cutoff = new(lane.head)
+				return false
+			}
+			if p.room(&lane) > 0 {
+				lane.stored, lane.next = lane.head, lane.head
+				lanes = append(lanes, new(lane))
+			}
+			return true
+		})
+	return lanes, cutoff
+}
+
+const dueInLane = `SELECT priority, id FROM jobs INDEXED BY jobs_due
+	WHERE lane = ?1 AND state = 'queued' AND lane IS NOT NULL AND wake_at IS NULL AND hold IS NULL`
+
+// readAhead reads up to so many jobs. Leased ones may still be among the due: they
+// come before the head, unless an earlier job has become due since.
+func (p *picker) readAhead(lane *laneCursor, jobs int) {
+	var at position
+	p.tx.conn.Each(dueInLane+` AND priority = ?2 AND id >= ?3 UNION ALL `+dueInLane+` AND priority < ?2 ORDER BY priority DESC, id`,
+		[]any{lane.id, lane.next.priority, lane.next.id}, []any{sqlconn.Integer(&at.priority), &at.id}, func() bool {
+			if p.tx.w.current[at.id] == nil {
+				lane.ahead = append(lane.ahead, at)
+			}
+			return len(lane.ahead) < jobs
+		})
+	lane.next = position{at.priority, at.id + 1}
+	lane.read += len(lane.ahead)
+	lane.exhausted = len(lane.ahead) < jobs
+}
+
+var setHeads = sqlconn.NewBulkStatement("id, priority, job",
+	`UPDATE lanes SET priority = v.priority, first_job = v.job FROM ($rows) v WHERE lanes.id = v.id`)
+
+func (p *picker) saveHeads(lanes []*laneCursor) {
+	rows := p.tx.conn.Bulk(setHeads)
+	for _, lane := range lanes {
+		if lane.head != lane.stored {
+			rows.Integer(lane.id).Integer(lane.head.priority).Nonzero(lane.head.id)
+		}
+	}
+	rows.Flush()
+}

@@ -1,0 +1,143 @@
+package queue
+
+import (
+	"time"
+
+	"crawld/store"
+	"crawld/store/internal/sqlconn"
+)
+
+// PoolState is what the daemon says of a pool. Zero values are stored as NULL.
+type PoolState struct {
+	Endpoint, State, Reason        string
+	ResumesAt                      time.Time
+	InFlight                       int
+	Concurrency, PerMinute, PerDay int
+	Learned, BoundBy               string
+}
+
+// SavePool stores a pool's state.
+func (tx *Tx) SavePool(p PoolState) {
+	tx.conn.Exec(`INSERT INTO pool_states (endpoint, state, reason, resumes_at, in_flight, concurrency, per_minute, per_day,
+			learned, bound_by) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10)
+		ON CONFLICT DO UPDATE SET state = ?2, reason = ?3, resumes_at = ?4, in_flight = ?5, concurrency = ?6,
+			per_minute = ?7, per_day = ?8, learned = ?9, bound_by = ?10`,
+		p.Endpoint, p.State, sqlconn.OrNull(p.Reason), store.At(p.ResumesAt), p.InFlight,
+		sqlconn.OrNull(p.Concurrency), sqlconn.OrNull(p.PerMinute), sqlconn.OrNull(p.PerDay), sqlconn.OrNull(p.Learned), sqlconn.OrNull(p.BoundBy))
+}
+
+// PoolOrder is what the operator has asked of a pool.
+type PoolOrder struct {
+	Paused bool
+	// TryNow asks, once, to end a stop.
+	TryNow bool
+}
+
+// TakePoolOrders returns the orders by endpoint.
+func (tx *Tx) TakePoolOrders() map[string]PoolOrder {
+	orders := map[string]PoolOrder{}
+	var (
+		endpoint sqlconn.Text
+		order    PoolOrder
+	)
+	tx.conn.Each(`SELECT endpoint, paused_by_you, try_now FROM pool_states`, nil,
+		[]any{&endpoint, (*sqlconn.Flag)(&order.Paused), (*sqlconn.Flag)(&order.TryNow)}, func() bool {
+			orders[string(endpoint)] = order
+			return true
+		})
+	tx.conn.Exec(`UPDATE pool_states SET try_now = 0 WHERE try_now`)
+	return orders
+}
+
+// Load is how hard a pool worked in a minute.
+type Load struct {
+	Endpoint     string
+	Minute       time.Time
+	PeakInFlight int
+	BoundBy      string
+}
+
+// SaveLoad stores a minute's load so far.
+func (tx *Tx) SaveLoad(l Load) {
+	tx.conn.Exec(`INSERT INTO minute_loads (minute, endpoint, peak_in_flight, bound_by) VALUES (?, ?, ?, ?)
+		ON CONFLICT DO UPDATE SET peak_in_flight = max(peak_in_flight, excluded.peak_in_flight), bound_by = excluded.bound_by`,
+		store.At(l.Minute), l.Endpoint, l.PeakInFlight, sqlconn.OrNull(l.BoundBy))
+}
+
+// Second names one second of one pool.
+type Second struct {
+	Endpoint string
+	Unix     int64
+}
+
+// CountStarts adds to the calls started in the last seconds, and forgets older ones.
+func (tx *Tx) CountStarts(starts map[Second]int) {
+	for second, calls := range starts {
+		tx.conn.Exec(`INSERT INTO second_calls (second, endpoint, calls) VALUES (?, ?, ?)
+			ON CONFLICT DO UPDATE SET calls = calls + excluded.calls`, store.At(time.Unix(second.Unix, 0)), second.Endpoint, calls)
+	}
+	if len(starts) > 0 {
+		tx.conn.Exec(`DELETE FROM second_calls WHERE second < ?`, store.At(tx.now.Add(-time.Minute)))
+	}
+}
+
+// SaveLimits stores what must be remembered of the plan across a restart.
+func (tx *Tx) SaveLimits(state []byte) {
+	tx.conn.Exec(`UPDATE daemon_state SET limits = ?`, string(state))
+}
+
+// SaveSpendingCap stores credits_per_day, for reports.
+func (tx *Tx) SaveSpendingCap(credits int) {
+	tx.conn.Exec(`UPDATE daemon_state SET credits_per_day = ?1 WHERE credits_per_day IS NOT ?1`, sqlconn.OrNull(credits))
+}
+
+// Past is what earlier runs have used of the plan.
+type Past struct {
+	Limits       []byte
+	Calls        []PastCall
+	CallsToday   map[string]int
+	CreditsToday int
+}
+
+// PastCall is a call through FourA that was not refused.
+type PastCall struct {
+	Endpoint, Outcome string
+	StartedAt         time.Time
+	Rung              string
+	SubCalls          int
+	// Options is its job's, for a call whose end is unknown.
+	Options string
+}
+
+// Past returns today's use of the plan, and the calls started since a time.
+func (tx *Tx) Past(since time.Time) Past {
+	past := Past{CallsToday: map[string]int{}}
+	tx.conn.Row(`SELECT limits FROM daemon_state`, nil, &past.Limits)
+	var (
+		call      PastCall
+		startedAt sqlconn.LooseTime
+	)
+	tx.conn.Each(`SELECT endpoint, outcome, started_at, rung, sub_calls,
+			iif(duration_ms IS NULL, (SELECT options FROM jobs WHERE id = job_id), NULL)
+		FROM attempts INDEXED BY attempts_foura WHERE endpoint <> 'direct' AND started_at >= ? AND outcome <> 'rate_limit'`,
+		[]any{store.At(since)},
+		[]any{&call.Endpoint, &call.Outcome, &startedAt, (*sqlconn.Text)(&call.Rung), sqlconn.Integer(&call.SubCalls), (*sqlconn.Text)(&call.Options)},
+		func() bool {
+			call.StartedAt = startedAt.Time
+			past.Calls = append(past.Calls, call)
+			return true
+		})
+	var (
+		endpoint       string
+		calls, credits int
+	)
+	today := tx.now.UTC().Truncate(24 * time.Hour)
+	tx.conn.Each(`SELECT endpoint, sum(iif(outcome = 'rate_limit', 0, calls)), sum(credits_billed) FROM minute_calls
+		WHERE minute >= ? AND minute < ? GROUP BY endpoint`, []any{store.At(today), store.At(today.AddDate(0, 0, 1))},
+		[]any{&endpoint, sqlconn.Integer(&calls), sqlconn.Integer(&credits)}, func() bool {
+			past.CallsToday[endpoint] = calls
+			past.CreditsToday += credits
+			return true
+		})
+	return past
+}

@@ -1,0 +1,94 @@
+package queue
+
+import (
+	"time"
+
+	"crawld/store"
+	"crawld/store/internal/sqlconn"
+)
+
+// Report says what became of a lease: the call that was made, if any, and then
+// either the job's Ending or how it goes back into the queue.
+type Report struct {
+	// Lease is nil for a call that belongs to no job.
+	Lease    *Lease
+	Attempt  *Attempt
+	Progress Progress
+	Ending   *Ending
+
+	// Without an Ending, the job waits for WakeAt and for the hold with the key
+	// Hold, and moves to the pool MoveTo, where those are set.
+	WakeAt time.Time
+	Hold   string
+	MoveTo string
+}
+
+var requeueJobs = sqlconn.NewBulkStatement("id, progress, wake_at, hold, pool, lane",
+	`UPDATE jobs SET state = 'queued', progress = v.progress, wake_at = v.wake_at, hold = v.hold,
+		pool = v.pool, lane = iif(jobs.lane IS NULL, NULL, v.lane)
+	FROM ($rows) v WHERE jobs.id = v.id`)
+
+// Record stores reports and ends their leases. A void lease's call is logged,
+// and nothing else of its report is kept.
+func (tx *Tx) Record(reports []*Report) {
+	if len(reports) == 0 {
+		return
+	}
+	tx.mark()
+	tx.saveAttempts(reports)
+	var (
+		ends     = make([]ended, 0, len(reports))
+		requeued = tx.conn.Bulk(requeueJobs)
+		versions = tx.currentVersions(reports)
+	)
+	for _, report := range reports {
+		lease := report.Lease
+		if lease == nil {
+			continue
+		}
+		switch tx.moveLease(lease, nil); {
+		case lease.Void():
+			tx.chargeVoided(report)
+		case report.Ending != nil && versions.canStore(report):
+			ends = append(ends, ended{
+				Ending: report.Ending, job: lease.Job, batch: lease.batch, progress: report.Progress,
+				body: versions.store(report), leased: true,
+			})
+		default:
+			tx.requeue(requeued, report)
+		}
+	}
+	versions.rows.Flush()
+	requeued.Flush()
+	tx.endJobs(ends)
+	tx.followLinks(ends)
+}
+
+func (tx *Tx) requeue(rows *sqlconn.Bulk, report *Report) {
+	lease := report.Lease
+	pool, lane := lease.Pool, lease.lane
+	if report.MoveTo != "" {
+		pool, lane = report.MoveTo, tx.laneID(report.MoveTo, lease.Host)
+		tx.count(lease.batch, lease.Pool, store.Queued, -1)
+		tx.count(lease.batch, pool, store.Queued, 1)
+	}
+	wakeAt := atOrAfter(report.WakeAt)
+	if !report.WakeAt.After(tx.now.Time) {
+		wakeAt = store.Time{}
+	}
+	if report.Hold != "" {
+		tx.suspectHold(report.Hold)
+	} else if wakeAt.IsZero() {
+		tx.noteDue(lane, position{lease.Priority, lease.ID})
+	}
+	tx.unadmitted = true // if it was edited while it ran
+	rows.Integer(lease.ID).Text(report.Progress.stored()).Time(wakeAt).Text(report.Hold).Text(pool).Integer(lane)
+}
+
+// chargeVoided keeps a cancelled job's totals true to the call that it had under way.
+func (tx *Tx) chargeVoided(report *Report) {
+	if report.Attempt != nil {
+		tx.conn.Exec(`UPDATE endings SET attempts = attempts + 1, credits_billed = credits_billed + ? WHERE job_id = ?`,
+			report.Attempt.CreditsBilled, report.Lease.ID)
+	}
+}

@@ -1,0 +1,116 @@
+package queue
+
+import (
+	"strconv"
+	"strings"
+	"time"
+
+	"crawld/store"
+	"crawld/store/internal/sqlconn"
+)
+
+// Schedule is an enabled row of schedules that has no error.
+type Schedule struct {
+	ID          int64
+	Name, Cron  string
+	RepeatBatch string
+	store.Input
+	// NextRunAt is zero for a new or changed schedule.
+	NextRunAt store.Time
+}
+
+// DueSchedules returns the schedules that must run or be planned now, and when
+// the first of the others is due; zero if none ever is.
+func (tx *Tx) DueSchedules() (due []Schedule, next time.Time) {
+	var s Schedule
+	tx.conn.Each(`SELECT id, name, cron, repeat_batch, `+sqlconn.SQLTime("next_run_at")+`, `+selectInput+`
+		FROM schedules WHERE enabled AND error IS NULL`, nil,
+		append([]any{&s.ID, (*sqlconn.Text)(&s.Name), (*sqlconn.Text)(&s.Cron), (*sqlconn.Text)(&s.RepeatBatch), (*sqlconn.LooseTime)(&s.NextRunAt)}, inputTargets(&s.Input)...),
+		func() bool {
+			if !s.NextRunAt.After(tx.now.Time) {
+				due = append(due, s)
+			} else if next.IsZero() || s.NextRunAt.Before(next) {
+				next = s.NextRunAt.Time
+			}
+			return true
+		})
+	return due, next
+}
+
+// PlanSchedule sets a schedule's next run, or the reason why it has none.
+func (tx *Tx) PlanSchedule(id int64, next time.Time, problem string) {
+	tx.conn.Exec(`UPDATE schedules SET next_run_at = ?, error = ? WHERE id = ?`, store.At(next), sqlconn.OrNull(problem), id)
+}
+
+// ScheduleBusy reports whether a schedule's last run has jobs that have not ended.
+func (tx *Tx) ScheduleBusy(id int64) (busy bool) {
+	tx.conn.Row(`SELECT copy_after IS NOT NULL OR EXISTS (SELECT 1 FROM jobs INDEXED BY jobs_scheduled
+		WHERE schedule_id = ?1 AND state IN ('queued', 'leased')) FROM schedules WHERE id = ?1`, []any{id}, &busy)
+	return busy
+}
+
+// HasBatch reports whether some job is in the batch.
+func (tx *Tx) HasBatch(batch string) (found bool) {
+	tx.conn.Row(`SELECT EXISTS (SELECT 1 FROM jobs WHERE batch = ?)`, []any{batch}, &found)
+	return found
+}
+
+// StartRun queues a run of s in the batch s.Batch: one job, or a copy of each job
+// that was listed in s.RepeatBatch, which RepeatBatches then makes.
+func (tx *Tx) StartRun(s Schedule) {
+	tx.conn.Exec(`UPDATE schedules SET last_run_at = ?, last_batch = ? WHERE id = ?`, tx.now, s.Batch, s.ID)
+	if s.RepeatBatch == "" {
+		tx.Insert([]*Job{{Input: s.Input, ScheduleID: s.ID}})
+		return
+	}
+	tx.conn.Exec(`UPDATE schedules SET copy_after = 0, copy_through = (SELECT max(id) FROM jobs) WHERE id = ?`, s.ID)
+}
+
+// selectRepeat reads a job's input as a repeat has it: what the schedule sets
+// replaces the job's own, and what belonged to the first time is left out.
+var selectRepeat = func() string {
+	columns := make([]string, len(store.InputColumns))
+	for i, name := range store.InputColumns {
+		switch name {
+		case "url":
+			columns[i] = "j.url"
+		case "batch":
+			columns[i] = "s.last_batch"
+		case "run_at", "expires_at", "dedupe_key":
+			columns[i] = "NULL"
+		case "priority":
+			columns[i] = "ifnull(nullif(nullif(s.priority, ''), 0), j.priority)"
+		default:
+			columns[i] = "ifnull(nullif(s." + name + ", ''), j." + name + ")"
+		}
+	}
+	return strings.Join(columns, ", ")
+}()
+
+// RepeatBatches queues the next jobs of runs that repeat a batch, and reports
+// whether any are left. Pages that a crawl found are not copied, since the new
+// run finds its own; nor are earlier repeats, or cancelled jobs that did not expire.
+func (tx *Tx) RepeatBatches() (more bool) {
+	for _, id := range sqlconn.Column[int64](tx.conn, `SELECT id FROM schedules WHERE copy_after IS NOT NULL`) {
+		var (
+			jobs  []*Job
+			input store.Input
+			last  int64
+		)
+		tx.conn.Each(`SELECT j.id, `+selectRepeat+` FROM schedules s CROSS JOIN jobs j INDEXED BY jobs_batch
+				ON j.batch = s.repeat_batch AND j.id > s.copy_after AND j.id <= s.copy_through
+			WHERE s.id = ? AND j.parent_id IS NULL AND j.schedule_id IS NOT s.id
+				AND (j.state <> 'cancelled' OR j.expires_at IS NOT NULL)
+			ORDER BY j.id LIMIT `+strconv.Itoa(chunkJobs), []any{id}, append([]any{&last}, inputTargets(&input)...), func() bool {
+			jobs = append(jobs, &Job{Input: input, ScheduleID: id})
+			return true
+		})
+		tx.Insert(jobs)
+		if len(jobs) < chunkJobs {
+			last = 0
+		}
+		more = more || last != 0
+		tx.conn.Exec(`UPDATE schedules SET copy_after = ? WHERE id = ?`, sqlconn.OrNull(last), id)
+	}
+	return more
+}

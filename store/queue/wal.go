@@ -1,0 +1,60 @@
+package queue
+
+import (
+	"os"
+	"time"
+
+	"crawld/store"
+)
+
+const (
+	// A log above idleWALLimit is emptied once nothing was written for walIdleAfter.
+	idleWALLimit = 1 << 20
+	walIdleAfter = 2 * time.Second
+	// feederPause is how long the inbox must be quiet for no feeder to be at work.
+	feederPause = 50 * time.Millisecond
+)
+
+// logWastesSpace is true of a log that a held snapshot has blown up, and of one
+// that no commit will checkpoint. That may be the very space that the daemon waits for.
+func (w *Writer) logWastesSpace() bool {
+	log, err := os.Stat(store.WALPath(w.DB.Path()))
+	if err != nil || log.Size() <= idleWALLimit {
+		return false
+	}
+	lastWriteFailed := w.memory == nil
+	return log.Size() > store.WALLimit || lastWriteFailed || time.Since(log.ModTime()) > walIdleAfter
+}
+
+// emptyLog tries once, without waiting for readers.
+func (w *Writer) emptyLog() {
+	var busy, frames, moved int
+	w.conn.Row("PRAGMA busy_timeout = 0", nil, &busy)
+	w.conn.Row("PRAGMA wal_checkpoint(TRUNCATE)", nil, &busy, &frames, &moved)
+	_ = w.conn.TakeError() // the next write reports a fault that lasts
+	w.conn.Row("PRAGMA busy_timeout = "+writerTimeoutMS, nil, &busy)
+}
+
+// emptyInboxLog leaves the inbox whole in one file, so that it can be copied or
+// replaced once the daemon has stopped. This needs the write lock for an instant,
+// so it is left to a feeder that is at work, which does the same as it closes.
+func (w *Writer) emptyInboxLog() {
+	if w.files == nil || w.checkReplaced() != nil {
+		return
+	}
+	path := store.InboxPath(w.DB.Path())
+	before, err := os.Stat(store.WALPath(path))
+	if err != nil || before.Size() == 0 {
+		return
+	}
+	db, err := store.Connect(path, "rw", "busy_timeout(0)")
+	if err != nil {
+		return
+	}
+	defer db.Close()
+	_, _ = db.Exec("PRAGMA wal_checkpoint(PASSIVE)") // the slow part, which locks no one out
+	time.Sleep(feederPause - max(time.Since(before.ModTime()), 0))
+	if now, err := os.Stat(store.WALPath(path)); err == nil && now.ModTime().Equal(before.ModTime()) {
+		_, _ = db.Exec("PRAGMA wal_checkpoint(TRUNCATE)") // a log that stays loses nothing
+	}
+}

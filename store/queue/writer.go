@@ -1,0 +1,241 @@
+// Package queue is the daemon's writer: it takes in jobs, leases them and records
+// what became of them, all in transactions of one goroutine.
+package queue
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"crawld/store"
+	"crawld/store/internal/sqlconn"
+	"crawld/store/internal/tables"
+
+	"github.com/gofrs/flock"
+	lru "github.com/hashicorp/golang-lru/v2"
+	"github.com/jmoiron/sqlx"
+)
+
+// Writer is the daemon's hold on a database. Write, Changed and Check belong to
+// one goroutine; DB, Content and Watch may be used from any.
+type Writer struct {
+	DB    *store.DB
+	lock  *flock.Flock
+	files []liveFile
+
+	pool *sqlx.DB
+	conn *sqlconn.Conn
+	// feed only ever reads, so it never locks a feeder out.
+	feed *sqlconn.Conn
+
+	ledger
+	// memory is nil before the first transaction and after a failed one.
+	memory *memory
+}
+
+// memory is what the Writer knows between transactions without asking. All of
+// it can be read back from the files.
+type memory struct {
+	mainVersion, inboxVersion int64
+	intake                    intake
+	laneIDs                   *lru.Cache[laneKey, int64]
+	lookups                   lookups
+	// unadmitted is whether some job may be waiting for admission.
+	unadmitted bool
+	// lifted holds keys that jobs may wait for although their hold is gone.
+	lifted map[string]bool
+}
+
+// A short wait for the lock keeps the daemon responsive while someone holds it.
+const writerTimeoutMS = "250"
+
+// OpenWriter locks the database at path for this process, creating or migrating
+// its files. It returns ErrLocked if a daemon already runs on it.
+func OpenWriter(path string) (*Writer, error) {
+	lock, err := store.LockAndPrepare(path)
+	if err != nil {
+		return nil, err
+	}
+	w := &Writer{lock: lock, ledger: newLedger()}
+	if err := w.connect(path); err != nil {
+		return nil, errors.Join(err, w.Close())
+	}
+	return w, nil
+}
+
+func (w *Writer) connect(path string) (err error) {
+	if w.DB, err = store.OpenForDaemon(path); err != nil {
+		return err
+	}
+	w.pool, err = store.Connect(path, "rw", "busy_timeout("+writerTimeoutMS+")", "temp_store(MEMORY)", "cache_size(-16384)")
+	if err != nil {
+		return err
+	}
+	if w.conn, err = sqlconn.New(w.pool, path); err != nil {
+		return err
+	}
+	if w.feed, err = sqlconn.New(w.DB.Inbox, store.InboxPath(path)); err != nil {
+		return err
+	}
+	w.conn.DataVersion() // a first read opens the logs
+	w.feed.DataVersion()
+	w.files, err = noteFiles(path)
+	return err
+}
+
+// Close releases the files and the lock.
+func (w *Writer) Close() error {
+	w.emptyInboxLog()
+	errs := []error{w.feed.Close(), w.conn.Close()}
+	if w.pool != nil {
+		errs = append(errs, w.pool.Close())
+	}
+	if w.DB != nil {
+		errs = append(errs, w.DB.Close())
+	}
+	return errors.Join(append(errs, w.lock.Close())...)
+}
+
+// Changed reports whether someone else has written either file since the last
+// transaction. It only reads.
+func (w *Writer) Changed() (bool, error) {
+	if w.memory == nil {
+		return true, nil
+	}
+	main, inbox := w.conn.DataVersion(), w.feed.DataVersion()
+	err := errors.Join(w.conn.TakeError(), w.feed.TakeError())
+	return main != w.memory.mainVersion || inbox != w.memory.inboxVersion, err
+}
+
+// Tx is one transaction of the daemon's. Its methods return no errors: after
+// the first failure they do nothing, and Write reports it.
+type Tx struct {
+	conn *sqlconn.Conn
+	*memory
+	w     *Writer
+	now   store.Time
+	admit AdmitFunc
+
+	// Outside is whether someone else may have written the main file since the
+	// last transaction.
+	Outside bool
+	// More is whether work was left for the next transaction, to keep this one short.
+	More bool
+	// Events holds what was logged in this transaction.
+	Events []Event
+
+	marked   bool
+	counts   map[countKey]int
+	heads    map[int64]position
+	nextIDs  map[string]int64
+	onCommit []func()
+	// moves and newGroups are what a failure must undo in the ledger.
+	moves     []leaseMove
+	newGroups []*leaseGroup
+	// advancedCrawls holds the crawls in which a page with links has ended.
+	advancedCrawls map[int64]bool
+}
+
+// Write runs work in one durable transaction, passing new jobs through admit.
+// If it fails nothing was stored, and the same work can be tried again. A
+// transaction that changes nothing writes nothing.
+func (w *Writer) Write(now time.Time, admit AdmitFunc, work func(*Tx)) error {
+	w.conn.Exec("BEGIN IMMEDIATE")
+	if err := w.conn.TakeError(); err != nil {
+		return err
+	}
+	tx := &Tx{
+		conn: w.conn, w: w, now: store.At(now), admit: admit,
+		counts: map[countKey]int{}, heads: map[int64]position{}, nextIDs: map[string]int64{},
+		advancedCrawls: map[int64]bool{},
+	}
+	tx.begin()
+	work(tx)
+	tx.finish()
+	if err := tx.conn.TakeError(); err != nil {
+		w.memory = nil
+		tx.rollBackLedger()
+		// SQLite may have rolled back already.
+		_, _ = w.conn.Plain.ExecContext(context.Background(), "ROLLBACK")
+		return blameConstraint(err)
+	}
+	tx.commitLedger()
+	for _, apply := range tx.onCommit {
+		apply()
+	}
+	return nil
+}
+
+func (tx *Tx) begin() {
+	version := tx.conn.DataVersion()
+	if tx.memory = tx.w.memory; tx.memory == nil {
+		laneIDs, _ := lru.New[laneKey, int64](8192) // fails only for a bad size
+		tx.memory = &memory{mainVersion: -1, inboxVersion: -1, laneIDs: laneIDs, lifted: map[string]bool{}}
+		tx.w.memory = tx.memory
+		tx.loadLookups()
+		tx.conn.Row(tables.SelectCursor, nil, &tx.intake.Row, &tx.intake.Token, &tx.intake.CheckThrough)
+	}
+	if tx.Outside = version != tx.mainVersion; tx.Outside {
+		tx.mainVersion = version
+		tx.unadmitted = true
+		tx.checkLeases()
+		tx.findLiftedHolds()
+	}
+}
+
+func (tx *Tx) finish() {
+	tx.liftDepthHolds()
+	tx.saveLedger()
+	tx.saveHeads()
+	tx.saveCounts()
+	tx.saveLookups()
+	if tx.marked {
+		tx.conn.Exec("DELETE FROM daemon_writing")
+	}
+	tx.conn.Exec("COMMIT")
+}
+
+// mark turns off the triggers on jobs for this transaction. Call it before
+// writing that table.
+func (tx *Tx) mark() {
+	if !tx.marked {
+		tx.marked = true
+		tx.conn.Exec("INSERT INTO daemon_writing VALUES (1)")
+	}
+}
+
+// nextID reserves an id of an AUTOINCREMENT table, so that rows can refer to
+// each other before they are inserted in bulk.
+func (tx *Tx) nextID(table string) int64 {
+	if _, known := tx.nextIDs[table]; !known {
+		var last int64
+		tx.conn.Row(`SELECT max(ifnull((SELECT seq FROM sqlite_sequence WHERE name = ?), 0),
+			ifnull((SELECT max(rowid) FROM `+table+`), 0))`, []any{table}, &last)
+		tx.nextIDs[table] = last
+	}
+	tx.nextIDs[table]++
+	return tx.nextIDs[table]
+}
+
+// Failed reports whether the transaction has failed, so that what it read since
+// means nothing.
+func (tx *Tx) Failed() bool { return tx.conn.Err() != nil }
+
+// Recheck makes the next transaction act as if someone else had written the main file.
+func (w *Writer) Recheck() {
+	if w.memory != nil {
+		w.memory.mainVersion = -1
+	}
+}
+
+// OnCommit has apply called once the transaction has committed.
+func (tx *Tx) OnCommit(apply func()) { tx.onCommit = append(tx.onCommit, apply) }
+
+// blameConstraint adds the remedy to a refusal of one of the daemon's own writes.
+func blameConstraint(err error) error {
+	if store.IsConstraint(err) {
+		return fmt.Errorf("%w: if an index or trigger of your own refuses this, drop it", err)
+	}
+	return err
+}
