@@ -16,7 +16,8 @@ const seriesSeconds = 24 * 60 * 60
 type Stats struct {
 	Calls         int64            `json:"calls"` // to the four endpoints, whatever the answer
 	CallsTo       map[string]int64 `json:"calls_to"`
-	Rejected      int64            `json:"rejected"` // for a bad key, path or request
+	Rejected      int64            `json:"rejected"`                 // for a bad key, path or request
+	LastRejection string           `json:"last_rejection,omitempty"` // with the cause, which a 400 does not give
 	Refused       int64            `json:"refused"`
 	Refusals      map[string]int64 `json:"refusals"` // by gateway.Reason, plan_limit_feature, plan_limit_premium or Mode
 	Cooldowns     int64            `json:"cooldowns"`

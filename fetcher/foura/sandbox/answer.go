@@ -23,6 +23,7 @@ type answer struct {
 
 	Total         *float64            `json:"total,omitempty"`
 	Proxy         string              `json:"proxy,omitempty"`
+	Profile       string              `json:"profile,omitempty"`
 	ExitCountry   string              `json:"exitCountry,omitempty"`
 	ExitClass     string              `json:"exitClass,omitempty"`
 	Request       json.RawMessage     `json:"request,omitempty"`
@@ -105,7 +106,7 @@ func (a *answer) write(w http.ResponseWriter) {
 	encoder := json.NewEncoder(buffer)
 	encoder.SetEscapeHTML(false)
 	if err := encoder.Encode(a); err != nil {
-		writeJSON(w, http.StatusInternalServerError, problem{Error: "Internal error", Detail: err.Error()})
+		writeJSON(w, http.StatusInternalServerError, problem{Error: "Internal error: " + err.Error()})
 		return
 	}
 	if a.pageField != "" {

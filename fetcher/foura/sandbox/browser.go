@@ -2,8 +2,11 @@ package sandbox
 
 import (
 	"fmt"
+	"net/http"
+	"time"
 
 	"crawld/fetcher/foura/sandbox/gateway"
+	"crawld/fetcher/foura/sandbox/web"
 )
 
 func (c *call) browser() (*answer, error) {
@@ -11,20 +14,32 @@ func (c *call) browser() (*answer, error) {
 		return nil, err
 	}
 	req := c.req
-	got := c.load(req, visitor{browser: true, session: session{Proxy: req.exit.id, Cookies: req.cookies, UserAgent: req.userAgent}})
+	got := c.loadAgain(visitor{browser: true, session: session{Proxy: req.exit.id, Cookies: req.cookies, UserAgent: req.userAgent}})
+	c.waitOutChallenge(&got, req.timeout)
 	if err := c.work(gateway.Browser, &got, req.timeout); err != nil {
 		return nil, err
 	}
-	a := &answer{Error: got.failure}
-	if got.failure == "" {
+	a := &answer{Error: got.Failure}
+	if got.Failure == "" {
 		a = &answer{
-			Status: &got.Status, Headers: flatHeaders(got.Header), Error: req.failedCheck(&got), Defense: got.defense(),
+			Status: &got.Status, Headers: flatHeaders(got.Header), Error: req.failedCheck(&got),
 			Cookies: got.session.Cookies, UserAgent: got.session.UserAgent,
 			exitClassHeader: req.exit.classOnReuse(), pageField: "body", page: got.Body, encoding: parsedIfJSON(&got),
 		}
 	}
-	c.settle(gateway.Browser, &got, a.Error == "" && req.rules.success(&got))
+	c.settle(gateway.Browser, &got, a.Error == "" && got.Status == http.StatusOK)
 	return a, nil
+}
+
+// waitOutChallenge turns a challenge that the browser could not clear into the
+// error that it gives, which has neither a status nor a page.
+func (c *call) waitOutChallenge(got *loaded, timeout time.Duration) {
+	if got.Defense != web.Unsolved || !c.req.unblocker {
+		return
+	}
+	wait := min(c.options.ChallengeWait, timeout)
+	*got = failed(fmt.Sprintf("Timeout after %.0fs: the %s challenge did not complete from this exit", wait.Seconds(), defenseVendor))
+	got.Delay = wait
 }
 
 func (r *request) failedCheck(got *loaded) string {

@@ -2,7 +2,6 @@ package sandbox
 
 import (
 	"context"
-	"math/rand/v2"
 	"time"
 
 	"crawld/fetcher/foura/sandbox/gateway"
@@ -12,12 +11,14 @@ import (
 // refused, or with the context's error once the caller has hung up.
 type call struct {
 	*Server
-	ctx     context.Context
-	req     *request
-	slots   []gateway.Slot
-	credits int           // work done, billed or not
-	hungUp  bool          // the caller left before the answer
-	undone  time.Duration // how much work was left then
+	luck
+	ctx      context.Context
+	endpoint string
+	req      *request
+	slots    []gateway.Slot
+	credits  int           // work done, billed or not
+	hungUp   bool          // the caller left before the answer
+	undone   time.Duration // how much work was left then
 }
 
 type refused struct{ *gateway.Refusal }
@@ -34,15 +35,15 @@ func (c *call) take(service gateway.Service) error {
 }
 
 // work spends the time that loading got takes, and turns got into a failure
-// if that is more than timeout.
+// if that is more than timeout. A failure that came in time keeps its own words.
 func (c *call) work(service gateway.Service, got *loaded, timeout time.Duration) error {
 	o := &c.options
 	latency := [...]time.Duration{o.SingleLatency, o.ProxyLatency, o.BrowserLatency}[service]
-	took := got.Delay + time.Duration(float64(latency)*(1+o.LatencyJitter*(2*rand.Float64()-1)))
-	if took > timeout {
-		took = timeout
-		*got = loaded{failure: "Operation timed out after " + timeout.String()}
+	took := got.Delay + time.Duration(float64(latency)*(1+o.LatencyJitter*(2*c.random.Float64()-1)))
+	if took > timeout && (got.Failure == "" || got.Delay > timeout) {
+		*got = failed("Operation timed out after " + timeout.String())
 	}
+	took = min(took, timeout)
 	got.took = took
 	if took <= 0 {
 		return nil
@@ -59,10 +60,7 @@ func (c *call) work(service gateway.Service, got *loaded, timeout time.Duration)
 
 // settle reports a backend's work, and bills it if it succeeded.
 func (c *call) settle(service gateway.Service, got *loaded, success bool) {
-	price := [...]int{2, 4, 5}[service]
-	if service == gateway.Browser && got.defense() != nil {
-		price = 10
-	}
+	price := c.prices.Load().of(service, got.solved)
 	c.credits += price
 	if !success {
 		price = 0
@@ -82,7 +80,7 @@ func (c *call) release(after time.Duration) {
 // finish runs just before the answer is written, so that without a release
 // lag the slot is free by the time the caller sees it.
 func (c *call) finish() {
-	after := upTo(c.options.ReleaseLag)
+	after := c.upTo(c.options.ReleaseLag)
 	if !c.options.FreeOnHangUp {
 		after += c.undone
 	}
@@ -94,11 +92,4 @@ func (c *call) finish() {
 			c.account.totals.LastAnswer = now
 		}
 	})
-}
-
-func upTo(limit time.Duration) time.Duration {
-	if limit <= 0 {
-		return 0
-	}
-	return 1 + rand.N(limit)
 }

@@ -148,6 +148,13 @@ func (r reply) want(want values) reply {
 	return r
 }
 
+func (c *client) wantRejection(cause string) {
+	c.t.Helper()
+	if got := c.Stats().LastRejection; !strings.Contains(got, cause) {
+		c.t.Errorf("last rejection = %q, want %q in it", got, cause)
+	}
+}
+
 func (c *client) wantBilled(credits int64) {
 	c.t.Helper()
 	if got := c.Stats().CreditsBilled; got != credits {

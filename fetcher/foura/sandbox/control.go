@@ -33,6 +33,15 @@ func (s *Server) SetPlan(plan gateway.Plan) {
 	s.account.update(func(now time.Time) { s.account.gateway.SetPlan(plan, now) })
 }
 
+// SetPrices changes what the calls that end from now on cost.
+func (s *Server) SetPrices(prices Prices) { s.prices.Store(&prices) }
+
+// SetFault lets one of Faults strike this share of the calls that arrive from now on.
+func (s *Server) SetFault(fault Fault, rate float64) { s.chance.setRate(fault, rate) }
+
+// KillExits makes every exit handed out so far fail with a transport error.
+func (s *Server) KillExits() { s.exits.killAll() }
+
 // ExpireExits makes every exit id handed out so far stale.
 func (s *Server) ExpireExits() { s.exits.expire() }
 
@@ -60,6 +69,34 @@ func (s *Server) controlRoutes() http.Handler {
 		http.Error(w, "want /sandbox/neighbour/(single|proxy|browser)/SLOTS", http.StatusBadRequest)
 	})
 	mux.HandleFunc("POST /sandbox/expire-exits", func(http.ResponseWriter, *http.Request) { s.ExpireExits() })
+	mux.HandleFunc("POST /sandbox/kill-exits", func(http.ResponseWriter, *http.Request) { s.KillExits() })
+	mux.HandleFunc("POST /sandbox/fault/{fault}/{rate}", s.serveSetFault)
+	mux.HandleFunc("POST /sandbox/price/{call}/{credits}", s.serveSetPrice)
 	// These routes take no key, so keep web pages from calling them.
 	return http.NewCrossOriginProtection().Handler(mux)
+}
+
+func (s *Server) serveSetFault(w http.ResponseWriter, r *http.Request) {
+	fault := Fault(r.PathValue("fault"))
+	rate, err := strconv.ParseFloat(r.PathValue("rate"), 64)
+	if err == nil {
+		err = fault.checkRate(rate)
+	}
+	if err != nil {
+		http.Error(w, "want /sandbox/fault/NAME/RATE: "+err.Error(), http.StatusBadRequest)
+		return
+	}
+	s.SetFault(fault, rate)
+}
+
+func (s *Server) serveSetPrice(w http.ResponseWriter, r *http.Request) {
+	prices := *s.prices.Load()
+	price := map[string]*int{"single": &prices.Single, "proxy": &prices.Proxy, "browser": &prices.Browser, "solved": &prices.Solved}[r.PathValue("call")]
+	credits, err := strconv.ParseUint(r.PathValue("credits"), 10, 20)
+	if price == nil || err != nil || credits == 0 {
+		http.Error(w, "want /sandbox/price/(single|proxy|browser|solved)/CREDITS, with at least 1 credit", http.StatusBadRequest)
+		return
+	}
+	*price = int(credits)
+	s.SetPrices(prices)
 }

@@ -86,7 +86,7 @@ func TestFailuresInsideHTTP200(t *testing.T) {
 	c.get("browser", shop, `,"checkText":"nope"`).want(values{"status": 200, "error": containing("checkText")})
 	c.get("proxy", shop+"/status/404", "").want(values{"status": 404, "error": nil})
 	c.get("proxy", shop, `,"validate":{"data":{"accept":["nope"]}}`).want(values{
-		"status": nil, "error": "Download maxTry limit reached", "request.request.url": shop, "attemptReport.contentRejected": 5,
+		"status": nil, "error": "Download maxTry limit reached", "request.request.url": shop, "attemptReport.contentRejected": 8,
 	})
 	c.call("proxy", `{"request":{"method":"GET","url":"https://a.example/"},"exitCountries":["AQ"]}`).
 		want(values{"code": "no_eligible_proxy", "details.exitCountries.0": "AQ"})
@@ -118,10 +118,10 @@ func TestClearanceNeedsCookieExitAndUserAgent(t *testing.T) {
 	c := overHTTP(t, Options{})
 	const url = "https://needs-browser.example/product/1"
 	c.get("single", "https://challenge.example/", "").want(values{"status": 200, "defense.solved": false, "error": nil})
-	c.get("proxy", url, "").want(values{"attemptReport.defense": 5})
+	c.get("proxy", url, "").want(values{"attemptReport.defense": 8})
 	c.get("browser", url, `,"unblocker":false`).want(values{"status": 403})
 	c.wantBilled(0)
-	c.get("browser", url, "").want(values{"body": c.page(url), "cookies.0.name": "clearance", "X-FourA-Credits": "10"})
+	c.get("browser", url, "").want(values{"body": c.page(url), "cookies.0.name": "clearance", "defense": nil, "X-FourA-Credits": "10"})
 
 	auto := c.get("auto", url, "").want(values{"meta.rung": "browser", "meta.solved": true, "meta.attempts": 2, "meta.credits": 14})
 	cookie := fmt.Sprintf(`["Cookie","clearance=%s"]`, auto.at("session.cookies.0.value"))
@@ -151,8 +151,57 @@ func TestAutoRemembersWhatWorked(t *testing.T) {
 func TestAutoCanFailAtACost(t *testing.T) {
 	c := overHTTP(t, Options{})
 	c.get("auto", "https://blocks-all.example/", "").
-		want(values{"HTTP": 200, "status": 200, "error": containing("No step"), "meta.rung": "fail", "data": nil, "X-FourA-Credits": "14"})
-	c.wantBilled(10)
+		want(values{"HTTP": 200, "status": 502, "error": containing("No step"), "meta.rung": "fail", "data": nil, "X-FourA-Credits": "18"})
+	c.wantBilled(0)
+	c.get("auto", shop, `,"validate":{"data":{"accept":["nope"]}}`).want(values{"status": 200, "meta.rung": "fail", "X-FourA-Credits": "18"})
+	c.wantBilled(10) // the two browser steps got a 200
+}
+
+func TestExitClassOnAuto(t *testing.T) {
+	c := overHTTP(t, Options{})
+	c.get("auto", shop, `,"exitClass":"premium"`).want(values{"exitClass": "premium", "meta.exitClass": "premium"})
+	c.get("auto", shop, `,"exitClass":"standard"`).want(values{"exitClass": "standard", "meta.rung": "proxy"})
+	// The first round visits nine times: eight tries on proxy, then the browser.
+	c.get("auto", "https://a.example/flaky/9", "").want(values{"status": 200, "exitClass": "premium"})
+	c.get("auto", "https://b.example/flaky/9", `,"exitClass":"standard"`).want(values{"status": 200, "exitClass": "standard"})
+}
+
+func TestReturnedProfileCanBeSentBack(t *testing.T) {
+	c := overHTTP(t, Options{})
+	const url = "https://needs-profile.example/"
+	c.get("single", url, "").want(values{"status": 403})
+	profile := `,"profile":` + c.get("proxy", url, "").want(values{"status": 200}).json("profile")
+	c.get("single", url, profile).want(values{"status": 200})
+	c.get("proxy", url, profile).want(values{"status": 200, "profile": nil})
+	c.get("proxy", shop, `,"os":"Windows 10"`).want(values{"status": 200, "profile": nil})
+	c.get("single", shop, `,"os":"Plan 9"`).want(values{"status": 0, "error": containing("profile")})
+}
+
+func TestProxyAndAutoRepeatAPost(t *testing.T) {
+	c := overHTTP(t, Options{})
+	const reject = `,"validate":{"data":{"accept":["nope"]}}`
+	for i, test := range []struct{ endpoint, body, arrivals string }{
+		{"proxy", `{"maxTries":1,"request":{"method":"POST","url":%q` + reject + `}}`, "1"},
+		{"proxy", `{"maxTries":10,"request":{"method":"POST","url":%q` + reject + `}}`, "18"},
+		{"proxy", `{"request":{"method":"POST","url":%q}}`, "2"},
+		{"auto", `{"method":"POST","url":%q` + reject + `}`, "16"},
+	} {
+		url := fmt.Sprintf("%s/count/%d", shop, i)
+		c.call(test.endpoint, fmt.Sprintf(test.body, url))
+		if got := c.page(url); got != test.arrivals {
+			t.Errorf("%s arrived %s times, want %s", test.body, got, test.arrivals)
+		}
+	}
+}
+
+func TestPrices(t *testing.T) {
+	c := overHTTP(t, Options{Prices: Prices{Proxy: 10, Solved: 30}})
+	c.get("auto", "https://needs-browser.example/", "").want(values{"X-FourA-Credits": "40", "meta.credits": 40})
+	c.get("single", shop, "").want(values{"X-FourA-Credits": "2"})
+	c.control("price/single/7")
+	c.get("single", shop, "").want(values{"X-FourA-Credits": "7"})
+	c.wantBilled(30 + 2 + 7)
+	c.control("price/auto/7").want(values{"HTTP": 400})
 }
 
 func BenchmarkSingle(b *testing.B) {

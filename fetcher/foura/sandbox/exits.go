@@ -17,13 +17,15 @@ var exitCountries = strings.Fields("US GB DE FR NL ES IT PL BG CA BR JP AU IN")
 type exit struct {
 	id        string
 	premium   bool
+	dead      bool // its id is still known, but nothing gets through it
 	handedOut time.Time
 }
 
 // exits is a fixed number of places that are handed out in turn. A place gets
-// a new id once its old one is stale, so a stale id never works again.
+// a new id once its old one is stale or dead, so such an id never works again.
 type exits struct {
 	lifetime time.Duration
+	random   *rand.Rand // used under mu
 
 	mu     sync.Mutex
 	places [4096]string
@@ -44,9 +46,9 @@ func (e *exits) handOut(ignore []string, premium bool) exit {
 			break
 		}
 	}
-	if _, ok := e.live(*id); !ok {
+	if old, ok := e.live(*id); !ok || old.dead {
 		delete(e.byID, *id)
-		*id = strconv.FormatUint(rand.Uint64()>>16, 36)
+		*id = strconv.FormatUint(e.random.Uint64()>>16, 36)
 	}
 	e.byID[*id] = exit{id: *id, premium: premium, handedOut: time.Now()}
 	return e.byID[*id]
@@ -76,6 +78,31 @@ func (e *exits) resolve(proxy string) (exit, error) {
 		return exit{}, addressError(fmt.Sprintf("Invalid proxy value %q: unknown or expired exit id", proxy))
 	}
 	return found, nil
+}
+
+// kill does nothing to an id that is not one of the exits.
+func (e *exits) kill(id string) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if found, ok := e.byID[id]; ok {
+		found.dead = true
+		e.byID[id] = found
+	}
+}
+
+func (e *exits) killAll() {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for id, found := range e.byID {
+		found.dead = true
+		e.byID[id] = found
+	}
+}
+
+func (e *exits) isDead(id string) bool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.byID[id].dead
 }
 
 func (e *exits) expire() {

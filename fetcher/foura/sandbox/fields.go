@@ -43,9 +43,9 @@ var fields = map[string]field{
 	"userAgent": typed("a string", func(r *request) *string { return &r.userAgent }),
 	"checkText": typed("a string", func(r *request) *string { return &r.checkText }),
 	"version":   typed("a string", unused[string]),
-	"profile":   typed("a string", unused[string]),
+	"profile":   typed("a string", func(r *request) *string { return &r.profile }),
 	"browser":   oneOf("Chrome Edge Safari Firefox Tor", func(r *request) *string { return &r.browserFamily }),
-	"os":        oneOf("Windows macOS Android iOS", func(r *request) *string { return &r.os }),
+	"os":        typed("a string", func(r *request) *string { return &r.os }),
 	"exitClass": oneOf("standard premium", func(r *request) *string { return &r.exitClass }),
 
 	"ignoreProxies": typed("a list of strings", func(r *request) *[]string { return &r.ignoreProxies }),

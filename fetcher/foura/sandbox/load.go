@@ -33,6 +33,7 @@ type session struct {
 	Proxy     string   `json:"proxy,omitempty"`
 	Cookies   []cookie `json:"cookies"`
 	UserAgent string   `json:"userAgent"`
+	profile   string
 }
 
 // visitor is who asks for a page. Only a browser sends back the cookies that
@@ -49,17 +50,18 @@ type loaded struct {
 	hops    []web.Page // the last one is Page
 	session session    // as it stands afterwards
 	solved  bool       // a bot check was cleared on the way
-	failure string
 	took    time.Duration
 }
 
-func (s *Server) load(req *request, who visitor) loaded {
+func failed(why string) loaded { return loaded{Page: web.Page{Failure: why}} }
+
+func load(site Web, req *request, who visitor) loaded {
 	visit := web.Visit{
 		Method: req.method, URL: req.url, Body: req.data, At: time.Now(),
-		Exit: who.Proxy, Browser: who.browser, Solver: who.browser && req.unblocker, Trusted: who.trusted,
+		Exit: who.Proxy, Profile: who.profile, Browser: who.browser, Solver: who.browser && req.unblocker, Trusted: who.trusted,
 	}
 	who.UserAgent = cmp.Or(who.UserAgent, req.header.Get("User-Agent"), defaultAgent(req, who))
-	got := loaded{session: session{Proxy: who.Proxy, UserAgent: who.UserAgent, Cookies: []cookie{}}}
+	got := loaded{session: session{Proxy: who.Proxy, UserAgent: who.UserAgent, Cookies: []cookie{}, profile: who.profile}}
 	for _, c := range who.Cookies {
 		got.session.keep(c.Name, c.Value, cmp.Or(c.Domain, req.url.Hostname()))
 	}
@@ -67,11 +69,11 @@ func (s *Server) load(req *request, who visitor) loaded {
 
 	for {
 		visit.Header = who.headerFor(req, visit.URL)
-		page := s.site.Serve(&visit)
-		if page.Status == 0 {
-			return loaded{failure: "Could not resolve host: " + visit.URL.Hostname()}
-		}
+		page := site.Serve(&visit)
 		page.Delay += got.Delay
+		if page.Status == 0 {
+			return loaded{Page: web.Page{Failure: cmp.Or(page.Failure, "Empty reply from server"), Delay: page.Delay}}
+		}
 		got.Page, got.hops = page, append(got.hops, page)
 		got.solved = got.solved || page.Defense == web.Solved
 		for _, line := range page.Header["Set-Cookie"] {
@@ -88,14 +90,14 @@ func (s *Server) load(req *request, who visitor) loaded {
 			return got
 		}
 		if len(got.hops) > req.redirects {
-			return loaded{failure: "Maximum number of redirects followed"}
+			return failed("Maximum number of redirects followed")
 		}
 		next, err := visit.URL.Parse(location)
 		if err == nil {
 			next, err = parseTarget(next.String())
 		}
 		if err != nil {
-			return loaded{failure: "Bad redirect: " + err.Error()}
+			return failed("Bad redirect: " + err.Error())
 		}
 		visit.URL = next
 		if visit.Method == http.MethodPost {

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"errors"
 	"fmt"
 	"reflect"
 	"strings"
@@ -37,11 +38,18 @@ type Options struct {
 	PlatformPerMinute int  `group:"Platform" help:"The platform's limit on calls a minute for each service."`
 	Mode              Mode `group:"Platform" default:"up" enum:"up,maintenance,outage,bad-gateway" help:"The platform's health at the start (${enum})."`
 	AutoDoubleEvery   int  `group:"Platform" default:"10" help:"One auto call in this many runs two sub-calls at once; 0 is never."`
+	AutoRounds        int  `group:"Platform" default:"2" help:"How often auto tries proxy and then browser before it gives up."`
 	AutoRefusalIn200  bool `name:"auto-refusal-in-200" group:"Platform" help:"Auto passes a sub-call's plan refusal on with HTTP 200, not 429."`
+
+	Prices Prices `embed:"" prefix:"price-"`
+
+	Faults map[Fault]float64 `name:"fault" group:"Faults" placeholder:"NAME=RATE" help:"Let a fault strike this share of calls, from 0 to 1: conn-reset, times-out, bot-wall, stub-page, waf-page, stuck-browser, dead-exit, no-exit, no-country or auto-down."`
+	Seed   uint64            `group:"Faults" help:"Decides which calls the faults strike, and the jitter."`
 
 	SingleLatency  time.Duration `group:"Timing" default:"100ms" help:"How long a single call takes."`
 	ProxyLatency   time.Duration `group:"Timing" default:"400ms" help:"How long a proxy call takes."`
 	BrowserLatency time.Duration `group:"Timing" default:"1s" help:"How long a browser call takes."`
+	ChallengeWait  time.Duration `group:"Timing" default:"1m" help:"How long browser works at a challenge that it cannot clear, within its timeout."`
 	LatencyJitter  float64       `group:"Timing" default:"0.2" help:"Latency varies by up to this fraction either way."`
 	ArrivalJitter  time.Duration `group:"Timing" default:"3ms" help:"A call is counted up to this long after it arrives."`
 	ReleaseLag     time.Duration `group:"Timing" default:"3ms" help:"A slot is freed up to this long after the answer."`
@@ -51,11 +59,15 @@ type Options struct {
 	Products     int           `group:"Pages" default:"100" help:"Products that links and the sitemap reach on each host."`
 	PriceEvery   time.Duration `group:"Pages" default:"1m" help:"How often prices under /sale change."`
 	ExitLifetime time.Duration `group:"Pages" help:"An exit id goes stale this long after it was handed out; 0 is never."`
+
+	// Web replaces the generated shops.
+	Web Web `kong:"-"`
 }
 
 const (
-	maxPageSize = 64 << 20
-	maxProducts = 50_000 // all that one sitemap may list
+	maxAutoRounds = 100
+	maxPageSize   = 64 << 20
+	maxProducts   = 50_000 // all that one sitemap may list
 )
 
 // Defaults returns the options that the flags give when none is set.
@@ -80,7 +92,16 @@ func (o *Options) Validate() error {
 			return fmt.Errorf("--gated: %q is neither a request field nor an endpoint such as /browser/", feature)
 		}
 	}
+	for fault, rate := range o.Faults {
+		if err := fault.checkRate(rate); err != nil {
+			return fmt.Errorf("--fault: %w", err)
+		}
+	}
 	switch {
+	case min(o.Prices.Single, o.Prices.Proxy, o.Prices.Browser, o.Prices.Solved) < 0:
+		return errors.New("a price must not be negative")
+	case o.AutoRounds > maxAutoRounds:
+		return fmt.Errorf("--auto-rounds is %d but must be at most %d", o.AutoRounds, maxAutoRounds)
 	case !(o.LatencyJitter >= 0 && o.LatencyJitter <= 1):
 		return fmt.Errorf("--latency-jitter is %v but must be from 0 to 1", o.LatencyJitter)
 	case o.PageSize > maxPageSize:

@@ -1,9 +1,12 @@
 package sandbox
 
 import (
+	"cmp"
 	"fmt"
+	"net/http"
 	"slices"
 	"strconv"
+	"time"
 
 	"crawld/fetcher/foura/sandbox/gateway"
 	"crawld/fetcher/foura/sandbox/web"
@@ -27,7 +30,7 @@ func (c *call) proxy() (*answer, error) {
 	}
 	req := c.req
 	country := slices.IndexFunc(req.exitCountries, func(code string) bool { return slices.Contains(exitCountries, code) })
-	if country < 0 && len(req.exitCountries) > 0 {
+	if (country < 0 || c.suffers(NoCountry)) && len(req.exitCountries) > 0 {
 		c.settle(gateway.Proxy, &loaded{}, false)
 		return &answer{
 			Error: "No eligible proxy in the requested countries", Request: req.raw, Total: new(0.0),
@@ -35,7 +38,7 @@ func (c *call) proxy() (*answer, error) {
 		}, nil
 	}
 
-	got, report := c.rotate()
+	got, report := c.rotate(req.exitClass)
 	if err := c.work(gateway.Proxy, &got, req.rotationTimeout); err != nil {
 		return nil, err
 	}
@@ -43,13 +46,16 @@ func (c *call) proxy() (*answer, error) {
 	total := got.took.Seconds()
 	if req.rules.worthRetrying(&got) {
 		if report.Total == 0 { // the rotation's time ran out during its first try
-			report.count(&got, got.failure)
+			report.count(&got, got.Failure)
 		}
 		return &answer{Error: "Download maxTry limit reached", Request: req.raw, Total: &total, AttemptReport: report}, nil
 	}
 	a := req.fetchAnswer(&got)
 	a.TotalTime = strconv.FormatFloat(total, 'f', 6, 64) // callers must take a string here too
 	a.Total, a.Proxy = &total, got.session.Proxy
+	if got.session.profile != req.askedProfile() {
+		a.Profile = got.session.profile
+	}
 	a.ExitClass, a.exitClassHeader = req.exitClass, req.exitClass
 	if country >= 0 {
 		a.ExitCountry = req.exitCountries[country]
@@ -57,33 +63,64 @@ func (c *call) proxy() (*answer, error) {
 	return a, nil
 }
 
-// rotate tries one exit after another. It returns the last try, delayed by all
-// of them, and a report of those that failed.
-func (c *call) rotate() (got loaded, report *attemptReport) {
+// spareProfiles are those that a rotation turns to when the host refuses the default.
+var spareProfiles = []string{"firefox-143-windows", "safari-18-macos"}
+
+// rotate sends the request through one pair of exits after another. The two
+// race, so the host sees the request twice even if the first is accepted, and
+// maxTries 10 makes up to 18 tries. Only maxTries 1 sends it once.
+//
+// It returns the try that won or else the last, delayed by those before it, and
+// a report of the tries that failed.
+func (c *call) rotate(exitClass string) (got loaded, report *attemptReport) {
 	req := c.req
-	report = &attemptReport{Vendors: []string{}, ProfilesTried: []string{"default"}}
-	for range req.maxTries {
-		waited := got.Delay
-		got = loaded{failure: req.impossibleProfile()}
-		if got.failure == "" {
-			exit := c.exits.handOut(req.ignoreProxies, req.exitClass == premium)
-			got = c.load(req, visitor{session: session{Proxy: exit.id}})
+	report = &attemptReport{Vendors: []string{}}
+	profile := req.askedProfile()
+	var waited time.Duration
+	for race := range max(1, req.maxTries-1) {
+		name := cmp.Or(profile, "default")
+		if !slices.Contains(report.ProfilesTried, name) {
+			report.ProfilesTried = append(report.ProfilesTried, name)
 		}
-		if got.Delay > req.timeout {
-			got = loaded{failure: "Operation timed out", Page: web.Page{Delay: req.timeout}}
+		tries := make([]loaded, min(2, req.maxTries))
+		for i := range tries {
+			tries[i] = c.tryExit(profile, exitClass)
 		}
-		got.Delay += waited
-		if !req.rules.worthRetrying(&got) {
-			break
+		for _, got = range tries {
+			got.Delay += waited
+			if !req.rules.worthRetrying(&got) {
+				return got, report
+			}
+			report.count(&got, req.rules.objection(&got))
 		}
-		report.count(&got, req.rules.objection(&got))
+		waited = got.Delay
+		if got.Status == http.StatusForbidden && req.unblocker && req.askedProfile() == "" {
+			profile = spareProfiles[race%len(spareProfiles)]
+		}
 	}
 	return got, report
 }
 
+func (c *call) tryExit(profile, exitClass string) loaded {
+	req := c.req
+	if why := req.impossibleProfile(); why != "" {
+		return failed(why)
+	}
+	if c.suffers(NoExit) {
+		return failed("The exit did not answer")
+	}
+	exit := c.exits.handOut(req.ignoreProxies, exitClass == premium)
+	got := load(c, req, visitor{session: session{Proxy: exit.id, profile: profile}})
+	if got.Delay > req.timeout {
+		got = failed("Operation timed out")
+		got.Delay = req.timeout
+	}
+	return got
+}
+
 func (r *attemptReport) count(got *loaded, objection string) {
 	switch {
-	case got.failure != "":
+	case got.Failure != "":
 		r.NoResponse++
 	case got.Defense == web.Unsolved:
 		r.Defense++

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"encoding/json"
 	"io"
 	"net/http"
@@ -53,9 +54,13 @@ var refusalTexts = map[gateway.Reason]string{
 	gateway.PlatformCapacity: "Service at capacity",
 }
 
-func (s *Server) reject(w http.ResponseWriter, status int, text, detail string) {
-	s.account.update(func(time.Time) { s.account.totals.Rejected++ })
-	writeJSON(w, status, problem{Error: text, Detail: detail})
+// reject keeps the cause out of the answer, as FourA does, and notes it in the stats.
+func (s *Server) reject(w http.ResponseWriter, status int, text, cause string) {
+	s.account.update(func(time.Time) {
+		s.account.totals.Rejected++
+		s.account.totals.LastRejection = cmp.Or(cause, text)
+	})
+	writeJSON(w, status, problem{Error: text})
 }
 
 func (s *Server) refuse(w http.ResponseWriter, refusal *gateway.Refusal, planInside200 bool) {

@@ -13,6 +13,7 @@ import (
 
 const (
 	maxRedirects = 20
+	standard     = "standard"
 	premium      = "premium"
 )
 
@@ -34,6 +35,7 @@ type request struct {
 
 	tryJSON, returnBuffer bool
 	browserFamily, os     string
+	profile               string
 
 	rotationTimeout time.Duration
 	maxTries        int
@@ -102,7 +104,7 @@ var (
 		name: "auto",
 		shape: shape{
 			required: []string{"url"},
-			optional: strings.Fields("method headers data validate returnSession forceProxy ignoreProxies followRedirects"),
+			optional: strings.Fields("method headers data validate returnSession forceProxy ignoreProxies followRedirects exitClass"),
 			special:  map[string]field{"timeout_ms": milliseconds(5000, 180_000, loadTimeout)},
 		},
 		defaults: request{

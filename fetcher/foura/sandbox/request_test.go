@@ -29,7 +29,7 @@ func TestOnlyAutoWorksWithoutItsSlash(t *testing.T) {
 
 func TestWrongShapesAreRejected(t *testing.T) {
 	c := overHTTP(t, Options{})
-	for _, bad := range []struct{ endpoint, extra, detail string }{
+	for _, bad := range []struct{ endpoint, extra, cause string }{
 		{"single", `,"headers":{"A":"b"}`, "headers: want a list"},
 		{"single", `,"headers":[["A","b\r\nC: d"]]`, "not a valid header"},
 		{"single", `,"followRedirects":true`, "followRedirects: want an integer"},
@@ -49,10 +49,11 @@ func TestWrongShapesAreRejected(t *testing.T) {
 		{"auto", `,"returnBuffer":true`, "returnBuffer"},
 		{"auto", `,"timeout_ms":4999`, "from 5000"},
 	} {
-		c.get(bad.endpoint, shop, bad.extra).want(values{"HTTP": 400, "error": "Invalid request body format", "detail": containing(bad.detail)})
+		c.get(bad.endpoint, shop, bad.extra).want(values{"HTTP": 400, "error": "Invalid request body format", "detail": nil})
+		c.wantRejection(bad.cause)
 	}
 	const inner = `{"request":{"method":"GET","url":"https://a.example/"},`
-	for _, bad := range []struct{ endpoint, body, detail string }{
+	for _, bad := range []struct{ endpoint, body, cause string }{
 		{"single", `{"url":"https://a.example/"}`, "method is required"},
 		{"single", `{"method":"GET","url":"ftp://a.example/"}`, "url: want"},
 		{"single", `{"method":`, "JSON object"},
@@ -61,7 +62,8 @@ func TestWrongShapesAreRejected(t *testing.T) {
 		{"proxy", inner + `"validate":{}}`, "validate"},
 		{"proxy", inner + `"exitCountries":["de"]}`, "upper-case"},
 	} {
-		c.call(bad.endpoint, bad.body).want(values{"HTTP": 400, "detail": containing(bad.detail)})
+		c.call(bad.endpoint, bad.body).want(values{"HTTP": 400, "detail": nil})
+		c.wantRejection(bad.cause)
 	}
 	if stats := c.Stats(); stats.Rejected != stats.Calls || stats.CreditsBilled != 0 {
 		t.Errorf("stats = %+v, want every call rejected and none billed", stats)
@@ -92,11 +94,11 @@ func TestOptionsAsFlags(t *testing.T) {
 		_, err := kong.Must(&cli).Parse(strings.Fields("sandbox " + args))
 		return cli.Sandbox.Options, err
 	}
-	got, err := parse("--single-slots 2 --minute weighted --gated exitCountries,/browser/ --auto-refusal-in-200")
-	if err != nil || got.SingleSlots != 2 || len(got.Gated) != 2 || got.SingleLatency != 100*time.Millisecond {
+	got, err := parse("--single-slots 2 --minute weighted --gated exitCountries,/browser/ --auto-refusal-in-200 --fault no-exit=0.5 --price-proxy 9")
+	if err != nil || got.SingleSlots != 2 || len(got.Gated) != 2 || got.Faults[NoExit] != 0.5 || got.Prices.Proxy != 9 || got.SingleLatency != 100*time.Millisecond {
 		t.Errorf("options = %+v, %v", got, err)
 	}
-	for _, args := range []string{"--page-size=-1", "--gated nonsense", "--latency-jitter 2", "--mode down", "--products 50001"} {
+	for _, args := range []string{"--page-size=-1", "--gated nonsense", "--latency-jitter 2", "--mode down", "--products 50001", "--fault rain=1", "--fault no-exit=2", "--price-single=-1"} {
 		if _, err := parse(args); err == nil {
 			t.Errorf("%s was accepted", args)
 		}

@@ -29,8 +29,8 @@ const (
 // objection returns the error that the answer must carry, if any.
 func (r *rules) objection(got *loaded) string {
 	switch {
-	case got.failure != "":
-		return got.failure
+	case got.Failure != "":
+		return got.Failure
 	case slices.Contains(r.Status.Fail, got.Status),
 		len(r.Status.Accept) > 0 && !slices.Contains(r.Status.Accept, got.Status):
 		return statusRejected
@@ -48,9 +48,14 @@ func (r *rules) wantsStatus(status int) bool {
 	return status == http.StatusOK || slices.Contains(r.Status.Accept, status)
 }
 
-// success reports whether got is the one outcome that is billed.
+// success reports whether got is the one outcome that is billed. A challenge
+// page is not, unless the caller's own rule accepts its text.
 func (r *rules) success(got *loaded) bool {
-	return r.wantsStatus(got.Status) && got.Defense != web.Unsolved && r.objection(got) == ""
+	return r.wantsStatus(got.Status) && !r.challenged(got) && r.objection(got) == ""
+}
+
+func (r *rules) challenged(got *loaded) bool {
+	return got.Defense == web.Unsolved && !anyText(got.Body, r.Data.Accept)
 }
 
 // worthRetrying reports whether another exit or step might do better. A status

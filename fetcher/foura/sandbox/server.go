@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"mime"
 	"net/http"
 	"slices"
@@ -26,10 +27,18 @@ import (
 
 const maxRequestBytes = 16 << 20
 
+// Web answers the requests that the sandbox pretends to send, several at a
+// time. It says how long an answer takes in Page.Delay, and does not wait.
+type Web interface {
+	Serve(*web.Visit) web.Page
+}
+
 // Server serves the API under /api/ and its own controls under /sandbox/.
 type Server struct {
 	options   Options
-	site      *web.Site
+	site      Web
+	chance    *chance
+	prices    atomic.Pointer[Prices]
 	account   *account
 	exits     exits
 	control   http.Handler
@@ -43,11 +52,16 @@ func New(options Options) *Server {
 	worked, _ := lru.New[string, session](100_000) // fails only on a size below 1
 	s := &Server{
 		options: options,
-		site:    web.New(web.Config{PageSize: options.PageSize, Products: options.Products, PriceEvery: options.PriceEvery}),
+		site:    options.Web,
+		chance:  newChance(options.Seed, options.Faults),
 		account: newAccount(options.Plan(time.Now())),
-		exits:   exits{lifetime: options.ExitLifetime},
+		exits:   exits{lifetime: options.ExitLifetime, random: rand.New(rand.NewPCG(options.Seed, 0))},
 		worked:  worked,
 	}
+	if s.site == nil {
+		s.site = web.New(web.Config{PageSize: options.PageSize, Products: options.Products, PriceEvery: options.PriceEvery})
+	}
+	s.SetPrices(options.Prices)
 	s.control = s.controlRoutes()
 	s.SetMode(options.Mode)
 	s.SetNeighbour(gateway.Single, options.Neighbour)
@@ -61,9 +75,9 @@ func (s *Server) Body(rawURL string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	got := s.load(&request{method: http.MethodGet, url: target, redirects: maxRedirects}, visitor{trusted: true})
-	if got.failure != "" {
-		return nil, errors.New(got.failure)
+	got := load(s.site, &request{method: http.MethodGet, url: target, redirects: maxRedirects}, visitor{trusted: true})
+	if got.Failure != "" {
+		return nil, errors.New(got.Failure)
 	}
 	return []byte(got.Body.String()), nil
 }
@@ -142,11 +156,11 @@ func (s *Server) run(w http.ResponseWriter, r *http.Request, endpoint *endpoint,
 		return
 	}
 
-	time.Sleep(upTo(s.options.ArrivalJitter))
-	c := &call{Server: s, ctx: r.Context(), req: req}
+	c := &call{Server: s, luck: s.chance.deal(req.url.String()), ctx: r.Context(), endpoint: endpoint.name, req: req}
+	time.Sleep(c.upTo(s.options.ArrivalJitter))
 	answer, err := endpoint.run(c)
 	c.finish()
-	if c.credits > 0 {
+	if c.credits > 0 || err == nil {
 		w.Header().Set("X-FourA-Credits", strconv.Itoa(c.credits))
 	}
 	if refusal, ok := errors.AsType[refused](err); ok {

@@ -1,8 +1,10 @@
 package sandbox
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
+	"strings"
 
 	"crawld/fetcher/foura/sandbox/gateway"
 )
@@ -11,9 +13,9 @@ func (c *call) single() (*answer, error) {
 	if err := c.take(gateway.Single); err != nil {
 		return nil, err
 	}
-	got := loaded{failure: c.req.impossibleProfile()}
-	if got.failure == "" {
-		got = c.load(c.req, visitor{session: session{Proxy: c.req.exit.id}})
+	got := failed(c.req.impossibleProfile())
+	if got.Failure == "" {
+		got = c.loadAgain(visitor{session: session{Proxy: c.req.exit.id, profile: c.req.askedProfile()}})
 	}
 	if err := c.work(gateway.Single, &got, c.req.timeout); err != nil {
 		return nil, err
@@ -32,7 +34,7 @@ func (r *request) fetchAnswer(got *loaded) *answer {
 		pageField: "data", page: got.Body,
 	}
 	switch {
-	case got.failure != "":
+	case got.Failure != "":
 		a.TotalTime = json.RawMessage("null")
 	case r.returnBuffer:
 		a.encoding = asBuffer
@@ -47,14 +49,18 @@ func (r *request) impossibleProfile() string {
 	isProfileField := func(name string) bool {
 		return name == "browser" || name == "os" || name == "version" || name == "profile"
 	}
+	system, _, _ := strings.Cut(r.os, " ") // a label may name a release, as in "Windows 10"
 	switch {
 	case !r.unblocker && slices.ContainsFunc(r.given, isProfileField):
 		return "A browser profile needs unblocker on"
-	case r.browserFamily == "Safari" && (r.os == "Windows" || r.os == "Android"):
-		return "No browser profile matches Safari on " + r.os
+	case !slices.Contains([]string{"", "Windows", "macOS", "Android", "iOS"}, system),
+		r.browserFamily == "Safari" && (system == "Windows" || system == "Android"):
+		return "No browser profile matches " + cmp.Or(r.browserFamily, "Chrome") + " on " + r.os
 	}
 	return ""
 }
+
+func (r *request) askedProfile() string { return cmp.Or(r.profile, strings.ToLower(r.browserFamily)) }
 
 func (e exit) classOnReuse() string {
 	if e.premium {

@@ -30,13 +30,15 @@ func (s *Site) guard(v *Visit) Page {
 	switch {
 	case v.Trusted:
 	case named("no-such-host"):
-		return Page{}
+		return Page{Failure: "Could not resolve host: " + host}
 	case named("blocks-all") && v.Browser:
-		return challenge(http.StatusOK)
+		return Challenge(http.StatusOK)
 	case named("blocks-all"), named("needs-proxy") && v.Exit == "":
 		return statusPage(http.StatusForbidden)
+	case named("needs-profile") && !v.Browser && !strings.Contains(strings.ToLower(v.Profile), "firefox"):
+		return statusPage(http.StatusForbidden)
 	case named("needs-js") && !v.Browser:
-		return htmlPage(http.StatusOK, `<!doctype html><title>Shop</title><div id="app"></div><script src="/app.js"></script>`)
+		return Stub()
 	case named("needs-browser"):
 		return s.checkForBots(v, host, http.StatusForbidden)
 	case named("challenge"):
@@ -51,7 +53,7 @@ func (s *Site) checkForBots(v *Visit, host string, challengeStatus int) Page {
 		return s.route(v)
 	}
 	if !v.Solver {
-		return challenge(challengeStatus)
+		return Challenge(challengeStatus)
 	}
 	page := s.route(v)
 	page.Defense = Solved
@@ -59,7 +61,20 @@ func (s *Site) checkForBots(v *Visit, host string, challengeStatus int) Page {
 	return page
 }
 
-func challenge(status int) Page {
+// Stub is a page that has no content until its script has run.
+func Stub() Page {
+	return htmlPage(http.StatusOK, `<!doctype html><title>Shop</title><div id="app"></div><script src="/app.js"></script>`)
+}
+
+// WAFChallenge is the page of a defence that FourA does not recognise.
+func WAFChallenge() Page {
+	page := htmlPage(http.StatusAccepted, `<!doctype html><title></title><div id="challenge-container"></div><script src="/awswaf/challenge.js"></script>`)
+	page.Header.Set("X-Amzn-Waf-Action", "challenge")
+	return page
+}
+
+// Challenge is the page of a bot check that was not cleared.
+func Challenge(status int) Page {
 	page := htmlPage(status, `<!doctype html><title>One moment</title><p id="challenge">Checking your browser.</p>`)
 	page.Defense = Unsolved
 	return page

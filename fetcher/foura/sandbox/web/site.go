@@ -25,6 +25,7 @@ type Visit struct {
 	At     time.Time
 
 	Exit    string // the exit's id; empty is FourA's own address
+	Profile string // the browser profile that was asked for; empty is the default
 	Browser bool   // runs scripts
 	Solver  bool   // tries to clear bot challenges
 	Trusted bool   // passes every guard and leaves no trace
@@ -32,7 +33,8 @@ type Visit struct {
 
 // Page is a host's answer.
 type Page struct {
-	Status  int // 0 when the host's name does not resolve
+	Status  int
+	Failure string // why there is no answer; with it, only Delay counts
 	Header  http.Header
 	Body    Body
 	Delay   time.Duration
@@ -61,17 +63,17 @@ type Site struct {
 	config Config
 	prose  prose
 
-	mu          sync.Mutex
-	flakyVisits *simplelru.LRU[string, int]
+	mu     sync.Mutex
+	visits *simplelru.LRU[string, int]
 }
 
 // New returns a site whose pages depend on config and the visit alone, apart
-// from /flaky, which counts its visits.
+// from /flaky and /count, which count their visits.
 func New(config Config) *Site {
 	config.Products = cmp.Or(config.Products, 100)
 	config.PriceEvery = cmp.Or(config.PriceEvery, time.Minute)
 	visits, _ := simplelru.NewLRU[string, int](100_000, nil) // fails only on a size below 1
-	return &Site{config: config, prose: newProse(config.PageSize), flakyVisits: visits}
+	return &Site{config: config, prose: newProse(config.PageSize), visits: visits}
 }
 
 // Serve answers one visit, without following redirects.
@@ -115,6 +117,8 @@ func (s *Site) route(v *Visit) Page {
 		if !v.Trusted && s.countVisit(v) <= n {
 			return statusPage(http.StatusServiceUnavailable)
 		}
+	case "count":
+		return htmlPage(http.StatusOK, strconv.Itoa(s.countVisit(v)))
 	case "set-cookie":
 		return setCookies(v)
 	case "echo":
@@ -136,8 +140,11 @@ func (s *Site) countVisit(v *Visit) int {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	key := v.URL.String()
-	visits, _ := s.flakyVisits.Get(key)
-	s.flakyVisits.Add(key, visits+1)
+	visits, _ := s.visits.Get(key)
+	if v.Trusted {
+		return visits
+	}
+	s.visits.Add(key, visits+1)
 	return visits + 1
 }
 
