@@ -21,11 +21,23 @@ func InboxPath(path string) string {
 	return strings.TrimSuffix(path, ext) + "-inbox" + ext
 }
 
-// createFile makes an empty file that the group may write if the umask allows;
-// SQLite would make it 0644, and copies the mode to its -wal and -shm. An
-// existing file is never opened here, since closing it would drop SQLite's locks.
-func createFile(path string) error {
-	file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o660)
+// widestMode lets the group write a new database, if the umask allows.
+const widestMode = 0o660
+
+// Mode returns the widest mode for a file that holds data of the database at path:
+// its owner may read and write it, and others as far as they may the database.
+func Mode(path string) fs.FileMode {
+	info, err := os.Stat(path)
+	if err != nil {
+		return 0o600
+	}
+	return info.Mode()&0o066 | 0o600
+}
+
+// createFile makes an empty file. SQLite would make it 0644, and copies the mode to its -wal and -shm.
+// An existing file is never opened here, since closing it would drop SQLite's locks.
+func createFile(path string, mode fs.FileMode) error {
+	file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL|os.O_WRONLY, mode)
 	if errors.Is(err, fs.ErrExist) {
 		return nil
 	}

@@ -50,8 +50,8 @@ func LockAndPrepare(path string) (*flock.Flock, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err = mainFile.prepare(path); err == nil {
-		err = inboxFile.prepare(InboxPath(path))
+	if err = mainFile.prepare(path, widestMode); err == nil {
+		err = inboxFile.prepare(InboxPath(path), Mode(path)&widestMode)
 	}
 	if err != nil {
 		return nil, errors.Join(err, lock.Close())

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/jmoiron/sqlx"
 	"github.com/pressly/goose/v3"
@@ -41,8 +42,9 @@ func (k fileKind) versionTable() string { return k.name + "_migrations" }
 
 // Connect opens a pool on an existing file; mode is "rw" or "ro".
 func Connect(path, mode string, pragmas ...string) (*sqlx.DB, error) {
+	// On macOS only fullfsync reaches the disk; elsewhere it changes nothing.
 	query := url.Values{"mode": {mode}, "_txlock": {"immediate"}, "_pragma": {
-		"synchronous(FULL)", fmt.Sprintf("journal_size_limit(%d)", WALLimit),
+		"synchronous(FULL)", "fullfsync(1)", fmt.Sprintf("journal_size_limit(%d)", WALLimit),
 	}}
 	// The driver reorders pragmas, so a later one does not override an earlier one.
 	if !strings.Contains(strings.Join(pragmas, " "), "busy_timeout") {
@@ -105,11 +107,11 @@ func (k fileKind) outdated(db *sqlx.DB, path string) (bool, error) {
 }
 
 // prepare creates or migrates the file. One that is up to date is only read.
-func (k fileKind) prepare(path string) error {
+func (k fileKind) prepare(path string, mode fs.FileMode) error {
 	if err := checkWritable(path); err != nil {
 		return err
 	}
-	if err := createFile(path); err != nil {
+	if err := createFile(path, mode); err != nil {
 		return err
 	}
 	if err := refuseStrayLog(path); err != nil {
@@ -125,6 +127,11 @@ func (k fileKind) prepare(path string) error {
 	}
 	defer db.Close()
 	db.SetMaxOpenConns(1)
+	if k == mainFile && journal != "wal" { // as a backup is, and a new file
+		if err := skipLostIDs(db, time.Now()); err != nil {
+			return Explain(path, err)
+		}
+	}
 	if _, err := db.Exec(k.layout + "; PRAGMA journal_mode = WAL"); err != nil {
 		return Explain(path, err)
 	}

@@ -3,6 +3,7 @@ package store_test
 import (
 	"context"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -19,7 +20,7 @@ import (
 // createAt makes the file as it was at a schema version.
 func createAt(t *testing.T, kind store.FileKind, path string, version int64) *sqlx.DB {
 	t.Helper()
-	storetest.Require(t, store.CreateFile(path))
+	storetest.Require(t, store.CreateFile(path, 0o600))
 	db, err := store.Connect(path, "rw")
 	storetest.Require(t, err)
 	t.Cleanup(func() { db.Close() })
@@ -151,3 +152,38 @@ func (w wants) Want(int64) int         { return int(w) }
 func (w wants) Room(string, int64) int { return int(w) }
 func (wants) Hold(*queue.Job) string   { return "" }
 func (wants) Cautious(*queue.Job) bool { return false }
+
+func TestRowsThatAUsersIndexTurnsAwayAreNotCounted(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "crawl.db")
+	db := createAt(t, store.MainFile, path, 5)
+	const repeats = `INSERT OR IGNORE INTO jobs (url, batch) VALUES ('a', 'b'), ('a', 'b'), ('a', 'c');
+		INSERT INTO jobs (url, batch) VALUES ('a', 'b') ON CONFLICT DO NOTHING;`
+	db.MustExec(`CREATE UNIQUE INDEX my_urls ON jobs (url);` + repeats)
+	storetest.Require(t, store.Init(path))
+	db.MustExec(repeats + `INSERT INTO jobs (url, batch, dedupe_key) VALUES ('d', 'b', 'key'), ('e', 'b', 'key')`)
+	got := names(t, db, `SELECT format('%s %s %d', batch, state, jobs) FROM job_counts WHERE jobs <> 0`)
+	if want := []string{"b queued 2", "b skipped 1"}; !slices.Equal(got, want) {
+		t.Errorf("the counters are %q, want %q", got, want)
+	}
+}
+
+// One statement that sqlite3 3.37 cannot parse makes the whole file unreadable to it.
+func TestTheSchemaHasNoJSONOperators(t *testing.T) {
+	db := storetest.Open(t)
+	for _, file := range []*sqlx.DB{db.Main, db.Inbox} {
+		if found := names(t, file, `SELECT name FROM sqlite_schema WHERE sql LIKE '%->%'`); len(found) > 0 {
+			t.Errorf("%q must use json_extract", found)
+		}
+	}
+}
+
+func TestANewInboxIsNoWiderThanItsDatabase(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "crawl.db")
+	storetest.Require(t, store.CreateFile(path, 0o600))
+	storetest.Require(t, store.Init(path))
+	info, err := os.Stat(store.InboxPath(path))
+	storetest.Require(t, err)
+	if info.Mode() != 0o600 {
+		t.Errorf("the inbox has mode %v", info.Mode())
+	}
+}

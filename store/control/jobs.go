@@ -95,10 +95,11 @@ func Retry(ctx context.Context, db *store.DB, s JobSelection, states []store.Sta
 		return 0, err
 	}
 	edits := []jobEdit{{set: "expires_at = NULL", only: sqlconn.SQLTime("expires_at") + " <= strftime('%Y-%m-%d %H:%M:%f', 'now')"}}
-	if endpoint != "" {
-		edits = append(edits, jobEdit{set: "endpoint = ?", args: []any{endpoint}})
+	requeue := jobEdit{set: "state = 'queued'"}
+	if endpoint != "" { // in the same statement, which the triggers take for a retry and not for an edit
+		requeue = jobEdit{set: "state = 'queued', endpoint = ?", args: []any{endpoint}}
 	}
-	changed, err := editJobs(ctx, db, s, states, append(edits, jobEdit{set: "state = 'queued'"}))
+	changed, err := editJobs(ctx, db, s, states, append(edits, requeue))
 	return changed, store.Explain(db.Path(), err)
 }
 

@@ -13,6 +13,9 @@ func (tx *Tx) Advance() {
 	tx.releaseLifted()
 	tx.takeInbox()
 	tx.admitWaiting()
+	if tx.Outside || len(tx.counts) > 0 {
+		tx.noteMissingBatches()
+	}
 	if next := tx.NextTimer(); !next.IsZero() && !next.After(tx.now.Time) {
 		tx.expire()
 		tx.wake()

@@ -8,6 +8,7 @@ import (
 	"crawld/store"
 	"crawld/store/internal/sqlconn"
 
+	"github.com/jmoiron/sqlx"
 	"github.com/zeebo/xxh3"
 )
 
@@ -54,11 +55,23 @@ type Version struct {
 	hash  [16]byte
 }
 
+// connectBodies opens a small pool whose connections stay. Each new one would parse the
+// schema and fill a cache of its own, and every call in flight may ask at once.
+func connectBodies(path string) (*sqlx.DB, error) {
+	const connections = 2
+	pool, err := store.Connect(path, "ro")
+	if err == nil {
+		pool.SetMaxOpenConns(connections)
+		pool.SetMaxIdleConns(connections)
+	}
+	return pool, err
+}
+
 // Content returns a version's bytes and their text, which is nil if they are binary.
 func (w *Writer) Content(version *Version) (data, text []byte, err error) {
 	var stored, storedText store.Blob
 	var isText bool
-	err = w.DB.Main.QueryRow(`SELECT size, data, is_text, ifnull(text_size, 0), text_data FROM bodies
+	err = w.bodies.QueryRow(`SELECT size, data, is_text, ifnull(text_size, 0), text_data FROM bodies
 		WHERE id = ? AND data IS NOT NULL`, version.id).
 		Scan(&stored.Size, &stored.Data, &isText, &storedText.Size, &storedText.Data)
 	if err == nil {

@@ -21,6 +21,8 @@ type Lease struct {
 	// batch is the job's batch in the file, which may change while it runs.
 	batch        string
 	void, edited atomic.Bool
+	// recharged is whether the job's totals in the file may have grown since it was leased.
+	recharged bool
 	// group is nil once the lease has ended.
 	group *leaseGroup
 }

@@ -28,14 +28,15 @@ var requeueJobs = sqlconn.NewBulkStatement("id, progress, wake_at, hold, pool, l
 		pool = v.pool, lane = iif(jobs.lane IS NULL, NULL, v.lane)
 	FROM ($rows) v WHERE jobs.id = v.id`)
 
-// Record stores reports and ends their leases. A void lease's call is logged,
-// and nothing else of its report is kept.
+// Record stores reports and ends their leases. A void lease's call is logged
+// and charged to its job, and nothing else of its report is kept.
 func (tx *Tx) Record(reports []*Report) {
 	if len(reports) == 0 {
 		return
 	}
 	tx.mark()
 	tx.saveAttempts(reports)
+	tx.chargeVoided(reports)
 	var (
 		ends     = make([]ended, 0, len(reports))
 		requeued = tx.conn.Bulk(requeueJobs)
@@ -48,10 +49,9 @@ func (tx *Tx) Record(reports []*Report) {
 		}
 		switch tx.moveLease(lease, nil); {
 		case lease.Void():
-			tx.chargeVoided(report)
 		case report.Ending != nil && versions.canStore(report):
 			ends = append(ends, ended{
-				Ending: report.Ending, job: lease.Job, batch: lease.batch, progress: report.Progress,
+				Ending: report.Ending, job: lease.Job, batch: lease.batch, progress: tx.progressAfter(report),
 				body: versions.store(report), leased: true,
 			})
 		default:
@@ -82,13 +82,5 @@ func (tx *Tx) requeue(rows *sqlconn.Bulk, report *Report) {
 		tx.noteDue(lane, position{lease.Priority, lease.ID})
 	}
 	tx.unadmitted = true // if it was edited while it ran
-	rows.Integer(lease.ID).Text(report.Progress.stored()).Time(wakeAt).Text(report.Hold).Text(pool).Integer(lane)
-}
-
-// chargeVoided keeps a cancelled job's totals true to the call that it had under way.
-func (tx *Tx) chargeVoided(report *Report) {
-	if report.Attempt != nil {
-		tx.conn.Exec(`UPDATE endings SET attempts = attempts + 1, credits_billed = credits_billed + ? WHERE job_id = ?`,
-			report.Attempt.CreditsBilled, report.Lease.ID)
-	}
+	rows.Integer(lease.ID).Text(tx.progressAfter(report).stored()).Time(wakeAt).Text(report.Hold).Text(pool).Integer(lane)
 }

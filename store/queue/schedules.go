@@ -9,7 +9,7 @@ import (
 	"crawld/store/internal/sqlconn"
 )
 
-// Schedule is an enabled row of schedules that has no error.
+// Schedule is an enabled row of schedules that has no error which needs an edit.
 type Schedule struct {
 	ID          int64
 	Name, Cron  string
@@ -19,12 +19,24 @@ type Schedule struct {
 	NextRunAt store.Time
 }
 
+// A schedule whose repeat_batch has no jobs says so in its error. That error alone
+// passes by itself, so the schedule goes on ticking.
+const (
+	missingBatchError = `iif(repeat_batch <> '' AND NOT EXISTS (SELECT 1 FROM jobs j WHERE j.batch = repeat_batch),
+		'no job is in the batch "' || repeat_batch || '"', NULL)`
+	needsNoEdit = `(error IS NULL OR error GLOB 'no job is in the batch *')`
+)
+
+func (tx *Tx) noteMissingBatches() {
+	tx.conn.Exec(`UPDATE schedules SET error = ` + missingBatchError + ` WHERE ` + needsNoEdit + ` AND error IS NOT ` + missingBatchError)
+}
+
 // DueSchedules returns the schedules that must run or be planned now, and when
 // the first of the others is due; zero if none ever is.
 func (tx *Tx) DueSchedules() (due []Schedule, next time.Time) {
 	var s Schedule
 	tx.conn.Each(`SELECT id, name, cron, repeat_batch, `+sqlconn.SQLTime("next_run_at")+`, `+selectInput+`
-		FROM schedules WHERE enabled AND error IS NULL`, nil,
+		FROM schedules WHERE enabled AND `+needsNoEdit, nil,
 		append([]any{&s.ID, (*sqlconn.Text)(&s.Name), (*sqlconn.Text)(&s.Cron), (*sqlconn.Text)(&s.RepeatBatch), (*sqlconn.LooseTime)(&s.NextRunAt)}, inputTargets(&s.Input)...),
 		func() bool {
 			if !s.NextRunAt.After(tx.now.Time) {
@@ -39,7 +51,7 @@ func (tx *Tx) DueSchedules() (due []Schedule, next time.Time) {
 
 // PlanSchedule sets a schedule's next run, or the reason why it has none.
 func (tx *Tx) PlanSchedule(id int64, next time.Time, problem string) {
-	tx.conn.Exec(`UPDATE schedules SET next_run_at = ?, error = ? WHERE id = ?`, store.At(next), sqlconn.OrNull(problem), id)
+	tx.conn.Exec(`UPDATE schedules SET next_run_at = ?, error = ifnull(?, `+missingBatchError+`) WHERE id = ?`, store.At(next), sqlconn.OrNull(problem), id)
 }
 
 // ScheduleBusy reports whether a schedule's last run has jobs that have not ended.
@@ -74,6 +86,8 @@ var selectRepeat = func() string {
 		switch name {
 		case "url":
 			columns[i] = "j.url"
+		case "endpoint":
+			columns[i] = "coalesce(nullif(s.endpoint, ''), j.listed_endpoint, j.endpoint)"
 		case "batch":
 			columns[i] = "s.last_batch"
 		case "run_at", "expires_at", "dedupe_key":
@@ -87,6 +101,14 @@ var selectRepeat = func() string {
 	return strings.Join(columns, ", ")
 }()
 
+// isListed is whether job j is one that schedule s repeats. Runs add to a batch but not
+// to its list, or each would copy the copies. Only where another schedule began the
+// batch is that one's latest run in it part of the list.
+const isListed = `j.parent_id IS NULL AND (j.state <> 'cancelled' OR j.expires_at IS NOT NULL)
+	AND (j.schedule_id IS NULL OR j.schedule_id <> s.id
+		AND j.schedule_id = (SELECT schedule_id FROM jobs WHERE batch = s.repeat_batch ORDER BY id LIMIT 1)
+		AND NOT EXISTS (SELECT 1 FROM schedules WHERE id = j.schedule_id AND last_batch = j.batch AND last_run_at > j.created_at))`
+
 // RepeatBatches queues the next jobs of runs that repeat a batch, and reports
 // whether any are left. Pages that a crawl found are not copied, since the new
 // run finds its own; nor are earlier repeats, or cancelled jobs that did not expire.
@@ -99,8 +121,7 @@ func (tx *Tx) RepeatBatches() (more bool) {
 		)
 		tx.conn.Each(`SELECT j.id, `+selectRepeat+` FROM schedules s CROSS JOIN jobs j INDEXED BY jobs_batch
 				ON j.batch = s.repeat_batch AND j.id > s.copy_after AND j.id <= s.copy_through
-			WHERE s.id = ? AND j.parent_id IS NULL AND j.schedule_id IS NOT s.id
-				AND (j.state <> 'cancelled' OR j.expires_at IS NOT NULL)
+			WHERE s.id = ? AND `+isListed+`
 			ORDER BY j.id LIMIT `+strconv.Itoa(chunkJobs), []any{id}, append([]any{&last}, inputTargets(&input)...), func() bool {
 			jobs = append(jobs, &Job{Input: input, ScheduleID: id})
 			return true

@@ -28,6 +28,8 @@ type Writer struct {
 	conn *sqlconn.Conn
 	// feed only ever reads, so it never locks a feeder out.
 	feed *sqlconn.Conn
+	// bodies serves Content.
+	bodies *sqlx.DB
 
 	ledger
 	// memory is nil before the first transaction and after a failed one.
@@ -78,6 +80,9 @@ func (w *Writer) connect(path string) (err error) {
 	if w.feed, err = sqlconn.New(w.DB.Inbox, store.InboxPath(path)); err != nil {
 		return err
 	}
+	if w.bodies, err = connectBodies(path); err != nil {
+		return err
+	}
 	w.conn.DataVersion() // a first read opens the logs
 	w.feed.DataVersion()
 	w.files, err = noteFiles(path)
@@ -88,8 +93,10 @@ func (w *Writer) connect(path string) (err error) {
 func (w *Writer) Close() error {
 	w.emptyInboxLog()
 	errs := []error{w.feed.Close(), w.conn.Close()}
-	if w.pool != nil {
-		errs = append(errs, w.pool.Close())
+	for _, pool := range []*sqlx.DB{w.bodies, w.pool} {
+		if pool != nil {
+			errs = append(errs, pool.Close())
+		}
 	}
 	if w.DB != nil {
 		errs = append(errs, w.DB.Close())

@@ -168,6 +168,15 @@ func (m *queueModel) start(t *rapid.T) {
 	}
 }
 
+// calledReport reports one call that cost five credits.
+func calledReport(lease *Lease, outcome string) *Report {
+	report := &Report{Lease: lease, Progress: lease.Progress,
+		Attempt: &Attempt{Endpoint: lease.Pool, StartedAt: time.Now(), Outcome: outcome, CreditsBilled: 5}}
+	report.Progress.Calls++
+	report.Progress.Credits += 5
+	return report
+}
+
 func (m *queueModel) report(t *rapid.T) {
 	if len(m.out) == 0 {
 		t.Skip()
@@ -175,7 +184,7 @@ func (m *queueModel) report(t *rapid.T) {
 	at := rapid.IntRange(0, len(m.out)-1).Draw(t, "lease")
 	lease, state := m.out[at], rapid.SampledFrom([]store.State{store.Done, store.Failed, store.Queued}).Draw(t, "state")
 	m.out = slices.Delete(m.out, at, at+1)
-	report := &Report{Lease: lease, Attempt: &Attempt{Endpoint: "direct", StartedAt: time.Now(), Outcome: "success"}}
+	report := calledReport(lease, "success")
 	if page := []byte(lease.URL); state != store.Queued {
 		report.Ending = &Ending{State: state, Body: NewBody(page, page, true, true)}
 	}
@@ -197,10 +206,11 @@ func (m *queueModel) crash(t *rapid.T) {
 	m.write(t, func(tx *Tx) {
 		var reports []*Report
 		for _, lease := range tx.Abandoned() {
-			report := &Report{Lease: lease}
-			if reports = append(reports, report); !lease.Since.IsZero() {
-				report.Attempt = &Attempt{Endpoint: lease.Pool, StartedAt: lease.Since, Outcome: "interrupted"}
+			report := &Report{Lease: lease, Progress: lease.Progress}
+			if !lease.Since.IsZero() {
+				report = calledReport(lease, "interrupted")
 			}
+			reports = append(reports, report)
 		}
 		tx.Record(reports)
 	})
@@ -230,6 +240,8 @@ func (m *queueModel) check(t *rapid.T) {
 	got := sqlconn.Column[string](m.w.conn, `SELECT count(*) || ' calls' FROM attempts
 		UNION ALL SELECT format('%d %s %d %s', id, state, (SELECT count(*) FROM results WHERE job_id = id),
 			(SELECT data FROM stored_pages WHERE job_id = id)) FROM (SELECT * FROM jobs ORDER BY id)
+		UNION ALL SELECT format('the totals of job %d are not those of its calls', job_id) FROM results r
+			WHERE (attempts, credits_billed) <> (SELECT count(*), total(credits_billed) FROM attempts WHERE job_id = r.job_id)
 		UNION ALL SELECT format('counter %s/%s/%s is off by %d', batch, endpoint, state, sum(jobs)) FROM (
 			SELECT batch, endpoint, state, jobs FROM job_counts
 			UNION ALL SELECT ifnull(batch, ''), ifnull(pool, ''), iif(state = 'leased', 'queued', state), -1 FROM jobs)

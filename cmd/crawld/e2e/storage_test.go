@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"net/http"
+	"strings"
 	"syscall"
 	"testing"
 )
@@ -85,6 +86,7 @@ func TestBackupAndRestore(t *testing.T) {
 			r.awaitDone(38)
 			daemon.stop()
 
+			last := strings.Split(r.sql(`SELECT max(seq), max(job_id) FROM results`), "|")
 			want := 38
 			switch inbox {
 			case "pruned":
@@ -101,6 +103,8 @@ func TestBackupAndRestore(t *testing.T) {
 			if calls := r.site.seen()[r.site.URL+"/page/done1"]; calls != 1 {
 				t.Errorf("a job that was done in the backup was fetched %d times", calls)
 			}
+			// The backup held 20 results and 33 jobs. Later ones take no number that was used before the restore.
+			r.expect(`SELECT sum(seq <= `+last[0]+`), sum(job_id <= `+last[1]+`) FROM results`, "20|33")
 			r.expect(`PRAGMA journal_mode; PRAGMA auto_vacuum`, "wal\n2")
 			r.audit()
 		})
