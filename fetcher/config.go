@@ -22,10 +22,10 @@ const (
 	DefaultConcurrency = 128
 )
 
-// largestMaxBody is about the most that SQLite stores in one value.
-const largestMaxBody = 1 << 30
+// LargestMaxBody is about the most that SQLite stores in one value.
+const LargestMaxBody = 1 << 30
 
-// Config sets up a Client. Every field may be left zero.
+// Config sets up a client. Every field may be left zero.
 type Config struct {
 	// BaseURL is the only place that APIKey is sent to.
 	BaseURL, AutoPath, APIKey string
@@ -43,7 +43,8 @@ type Config struct {
 	Concurrency int
 }
 
-func (c Config) withDefaults() Config {
+// WithDefaults fills in the zero values.
+func (c Config) WithDefaults() Config {
 	c.BaseURL = strings.TrimRight(cmp.Or(c.BaseURL, DefaultBaseURL), "/")
 	c.AutoPath = cmp.Or(c.AutoPath, DefaultAutoPath)
 	c.UserAgent = cmp.Or(c.UserAgent, DefaultUserAgent)
@@ -53,9 +54,9 @@ func (c Config) withDefaults() Config {
 	return c
 }
 
-// Validate names the first setting that New would refuse, without quoting it.
+// Validate names the first setting that a client would refuse, without quoting it.
 func (c Config) Validate() error {
-	c = c.withDefaults()
+	c = c.WithDefaults()
 	base, err := url.Parse(c.BaseURL)
 	switch {
 	case err != nil || base.Hostname() == "" || base.User != nil || strings.ContainsAny(c.BaseURL, "?#"):
@@ -68,19 +69,19 @@ func (c Config) Validate() error {
 		return errors.New("the API key has a line break or control character in it")
 	case !httpguts.ValidHeaderFieldValue(c.UserAgent):
 		return errors.New("user_agent has a line break or control character in it")
-	case c.MaxBody < 0 || c.MaxBody > largestMaxBody:
+	case c.MaxBody < 0 || c.MaxBody > LargestMaxBody:
 		return errors.New("max_body must be from 1 byte to 1 GiB")
 	case c.Timeout < 0:
 		return errors.New("timeout must not be negative")
 	case c.Concurrency < 0:
 		return errors.New("concurrency must not be negative")
 	}
-	_, err = c.proxyURL()
+	_, err = c.ProxyURL()
 	return err
 }
 
-// proxyURL returns nil if direct uses no proxy.
-func (c Config) proxyURL() (proxy *url.URL, err error) {
+// ProxyURL returns nil if direct uses no proxy.
+func (c Config) ProxyURL() (proxy *url.URL, err error) {
 	if c.Proxy == "" {
 		return proxy, nil
 	}

@@ -1,5 +1,6 @@
-// Package fetcher turns one request into one classified result, through FourA
-// or directly. It knows nothing of SQL or of scheduling.
+// Package fetcher holds the plain values of a call: the request, its result and
+// the session. Package client makes the call, by way of direct or foura. None of
+// them knows of SQL or of scheduling.
 package fetcher
 
 import (
@@ -31,3 +32,9 @@ func ParseEndpoint(name string) (Endpoint, error) {
 	}
 	return endpoint, nil
 }
+
+var usualPrices = map[Endpoint]int{Single: 2, Proxy: 4, Browser: 10, Auto: 41}
+
+// UsualPrice is the highest usual number of credits for a success on e. A call
+// whose answer never came is assumed to cost that.
+func (e Endpoint) UsualPrice() int { return usualPrices[e] }

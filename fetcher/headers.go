@@ -12,11 +12,11 @@ import (
 	"golang.org/x/net/http/httpguts"
 )
 
-// headerField is one of a job's request headers, spelt as the job spells it.
-type headerField struct{ name, value string }
+// HeaderField is one of a job's request headers, spelt as the job spells it.
+type HeaderField struct{ Name, Value string }
 
-// headerList keeps a job's headers in their order, which bot checks look at.
-type headerList []headerField
+// Headers keeps a job's headers in their order, which bot checks look at.
+type Headers []HeaderField
 
 // connectionHeaders describe one connection's framing, so they are left to
 // whoever makes the connection. Headers copied from a browser often hold them.
@@ -28,19 +28,20 @@ var harmlessHeaders = []string{
 	"Dnt", "Pragma", "Priority", "Range", "Upgrade-Insecure-Requests", "User-Agent", "X-Requested-With",
 }
 
-func (f headerField) harmless() bool {
-	name := http.CanonicalHeaderKey(f.name)
+// Harmless reports whether the header cannot be a credential.
+func (f HeaderField) Harmless() bool {
+	name := http.CanonicalHeaderKey(f.Name)
 	return slices.Contains(harmlessHeaders, name) || strings.HasPrefix(name, "Sec-")
 }
 
 // parseHeaders reads a JSON object whose values are strings or lists of them.
 // Its errors never quote a value.
-func parseHeaders(source string) (headerList, error) {
+func parseHeaders(source string) (Headers, error) {
 	decoder := jx.DecodeStr(source)
 	if !json.Valid([]byte(source)) || decoder.Next() != jx.Object {
 		return nil, errors.New(`headers must be a JSON object, such as {"Accept-Language":"de"}`)
 	}
-	var list headerList
+	var list Headers
 	var mistake error
 	err := decoder.Obj(func(d *jx.Decoder, name string) error {
 		list, mistake = list.appendField(d, name)
@@ -52,7 +53,7 @@ func parseHeaders(source string) (headerList, error) {
 	return list, err
 }
 
-func (l headerList) appendField(d *jx.Decoder, name string) (headerList, error) {
+func (l Headers) appendField(d *jx.Decoder, name string) (Headers, error) {
 	if !httpguts.ValidHeaderFieldName(name) {
 		// The rest of a name like "Authorization: Bearer x" is a secret.
 		end := max(0, strings.IndexFunc(name, func(r rune) bool { return !httpguts.IsTokenRune(r) }))
@@ -69,7 +70,7 @@ func (l headerList) appendField(d *jx.Decoder, name string) (headerList, error) 
 		if !httpguts.ValidHeaderFieldValue(value) {
 			return nil, fmt.Errorf("header %.40s has a line break or control character in its value", name)
 		}
-		l = append(l, headerField{name, value})
+		l = append(l, HeaderField{name, value})
 	}
 	return l, nil
 }
@@ -92,12 +93,12 @@ func decodeStrings(d *jx.Decoder) (values []string, err error) {
 	return values, err
 }
 
-// get returns every value of a header as one.
-func (l headerList) get(name string) string {
+// Get returns every value of a header as one.
+func (l Headers) Get(name string) string {
 	var values []string
 	for _, field := range l {
-		if strings.EqualFold(field.name, name) {
-			values = append(values, field.value)
+		if strings.EqualFold(field.Name, name) {
+			values = append(values, field.Value)
 		}
 	}
 	if strings.EqualFold(name, "Cookie") {
@@ -106,14 +107,15 @@ func (l headerList) get(name string) string {
 	return strings.Join(values, ", ")
 }
 
-// with returns a copy in which name has only value. An empty value changes nothing.
-func (l headerList) with(name, value string) headerList {
+// With returns a copy in which name has only value. An empty value changes nothing.
+func (l Headers) With(name, value string) Headers {
 	if value == "" {
 		return l
 	}
-	return append(l.without(func(f headerField) bool { return strings.EqualFold(f.name, name) }), headerField{name, value})
+	return append(l.Without(func(f HeaderField) bool { return strings.EqualFold(f.Name, name) }), HeaderField{name, value})
 }
 
-func (l headerList) without(unwanted func(headerField) bool) headerList {
+// Without returns a copy that lacks the unwanted fields.
+func (l Headers) Without(unwanted func(HeaderField) bool) Headers {
 	return slices.DeleteFunc(slices.Clone(l), unwanted)
 }

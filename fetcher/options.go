@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"iter"
 	"maps"
 	"net/url"
 	"regexp"
@@ -93,8 +94,8 @@ var optionRules = map[string]optionRule{
 	"cookies": {
 		on: onBrowser, traits: essential | computed,
 		takes: `a list such as [{"name":"a","value":"b"}]`,
-		valid: decodesTo(func(cookies []browserCookie) bool {
-			return all(cookies, func(c browserCookie) bool { return c.Name != "" })
+		valid: decodesTo(func(cookies []BrowserCookie) bool {
+			return all(cookies, func(c BrowserCookie) bool { return c.Name != "" })
 		}),
 	},
 }
@@ -154,15 +155,16 @@ type option struct {
 
 func (o option) appliesTo(endpoint Endpoint) bool { return slices.Contains(o.on, endpoint) }
 
-// options is a job's options, checked and sorted by name. It is shared between
+// Options is a job's options, checked and sorted by name. It is shared between
 // requests, so it never changes.
-type options struct {
-	list     []option
-	validate *validation
+type Options struct {
+	list []option
+	// Validation is nil without the validate option.
+	Validation *Validation
 }
 
-// get returns an option's JSON, or nil if the job does not give it.
-func (o options) get(name string) json.RawMessage {
+// Get returns an option's JSON, or nil if the job does not give it.
+func (o Options) Get(name string) json.RawMessage {
 	for i := range o.list {
 		if o.list[i].name == name {
 			return o.list[i].value
@@ -171,42 +173,56 @@ func (o options) get(name string) json.RawMessage {
 	return nil
 }
 
-func (o options) number(name string, otherwise int) int {
-	if raw := o.get(name); raw != nil {
+// PassedOn yields the options that go to endpoint as the job gave them: those
+// that stand outside proxy's nested request, or else all the others.
+func (o Options) PassedOn(endpoint Endpoint, outside bool) iter.Seq2[string, json.RawMessage] {
+	return func(yield func(string, json.RawMessage) bool) {
+		for _, given := range o.list {
+			ofRotation := given.has(rotation) && endpoint == Proxy
+			if given.appliesTo(endpoint) && !given.has(computed) && ofRotation == outside && !yield(given.name, given.value) {
+				return
+			}
+		}
+	}
+}
+
+// Number returns a whole-number option, or otherwise if the job does not give it.
+func (o Options) Number(name string, otherwise int) int {
+	if raw := o.Get(name); raw != nil {
 		otherwise, _ = strconv.Atoi(string(raw)) // checked by its rule
 	}
 	return otherwise
 }
 
 // parsedOptions spares a batch the parsing of the same text for every job.
-var parsedOptions, _ = lru.New[string, options](128)
+var parsedOptions, _ = lru.New[string, Options](128)
 
-func parseOptions(source string) (options, error) {
+func parseOptions(source string) (Options, error) {
 	if parsed, ok := parsedOptions.Get(source); ok {
 		return parsed, nil
 	}
 	var given map[string]json.RawMessage
 	if err := json.Unmarshal([]byte(source), &given); err != nil {
-		return options{}, errors.New(`options must be a JSON object, such as {"timeout_ms":30000}`)
+		return Options{}, errors.New(`options must be a JSON object, such as {"timeout_ms":30000}`)
 	}
-	var parsed options
+	var parsed Options
 	for _, name := range slices.Sorted(maps.Keys(given)) {
 		value := given[name]
 		rule, err := ruleFor(name)
 		switch {
 		case err != nil:
-			return options{}, err
+			return Options{}, err
 		case bytes.Equal(value, []byte("null")):
 			continue
 		case rule.valid != nil && !rule.valid(value):
-			return options{}, fmt.Errorf("option %s must be %s", name, rule.takes)
+			return Options{}, fmt.Errorf("option %s must be %s", name, rule.takes)
 		}
 		parsed.list = append(parsed.list, option{name: name, value: value, optionRule: rule})
 	}
-	if raw := parsed.get("validate"); raw != nil {
+	if raw := parsed.Get("validate"); raw != nil {
 		var err error
-		if parsed.validate, err = parseValidation(raw); err != nil {
-			return options{}, err
+		if parsed.Validation, err = parseValidation(raw); err != nil {
+			return Options{}, err
 		}
 	}
 	parsedOptions.Add(source, parsed)
@@ -258,14 +274,14 @@ func nearestOption(folded string) string {
 }
 
 // checkFit refuses options whose loss on every one of endpoints would give a wrong result.
-func (o options) checkFit(endpoints []Endpoint) error {
+func (o Options) checkFit(endpoints []Endpoint) error {
 	for _, given := range o.list {
 		needed := given.has(essential) || given.name == "followRedirects" && string(given.value) == "0"
 		if needed && !slices.ContainsFunc(endpoints, given.appliesTo) {
 			return fmt.Errorf("option %s works only on %s, and this job runs on %s", given.name, listEndpoints(given.on), listEndpoints(endpoints))
 		}
 	}
-	if longest := timeouts[Auto].longest; o.number("timeout_ms", 0) > longest && !slices.Contains(endpoints, Direct) {
+	if longest := timeouts[Auto].longest; o.Number("timeout_ms", 0) > longest && !slices.Contains(endpoints, Direct) {
 		return fmt.Errorf("option timeout_ms must be at most %d through FourA", longest)
 	}
 	return nil

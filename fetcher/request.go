@@ -1,10 +1,11 @@
 package fetcher
 
 import (
-	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 	"time"
@@ -12,7 +13,7 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
-	"crawld/fetcher/weburl"
+	"crawld/fetcher/internal/jar"
 )
 
 // The most bytes that NewRequest takes in a job's columns.
@@ -55,7 +56,25 @@ type Spec struct {
 }
 
 // Condition holds an earlier answer's validators.
-type Condition struct{ ETag, LastModified string }
+type Condition struct {
+	// URL is the one that gave them, and the only one that they are sent to.
+	// Empty means the request's own.
+	URL                string
+	ETag, LastModified string
+}
+
+// Chain is what a request on direct inherits from the redirects that led to it.
+type Chain struct {
+	Redirects []Redirect
+	// Sent identifies each earlier request, so that a loop is seen at once.
+	Sent []string
+	// Answers holds the earlier response headers, if validate is to look at them.
+	Answers []http.Header
+	// Cookies stands in for a session until the chain ends.
+	Cookies *Session
+	// User is the login from an earlier URL on the same host.
+	User *url.Userinfo
+}
 
 // Request is one call to make. Fetch does not change it.
 type Request struct {
@@ -73,13 +92,13 @@ type Request struct {
 	MaxBody int64
 	// Truncate cuts a body at MaxBody instead of failing, and puts up with damaged text.
 	Truncate bool
-	// BeforeHop is called on direct before each redirect is followed. It may
-	// block, off the timeout's clock. An error ends the call as Blocked.
-	BeforeHop func(ctx context.Context, next weburl.URL) error
+	// Chain is empty unless the request is a Result's Next.
+	Chain Chain
 
-	headers headerList
-	options options
-	body    []byte
+	// Headers, Options and Body are shared between requests, so they are only ever replaced.
+	Headers Headers
+	Options Options
+	Body    []byte
 }
 
 // NewRequest checks a job's columns. An error names the mistake and holds no secret.
@@ -87,30 +106,30 @@ func NewRequest(spec Spec) (*Request, error) {
 	if err := spec.checkSizes(); err != nil {
 		return nil, err
 	}
-	r := &Request{URL: spec.URL, Endpoint: spec.Endpoint, body: spec.Body}
+	r := &Request{URL: spec.URL, Endpoint: spec.Endpoint, Body: spec.Body}
 	var err error
 	if r.Method, err = parseMethod(spec.Method); err != nil {
 		return nil, err
 	}
 	if spec.Headers != "" {
-		if r.headers, err = parseHeaders(spec.Headers); err != nil {
+		if r.Headers, err = parseHeaders(spec.Headers); err != nil {
 			return nil, err
 		}
 	}
 	if spec.Options != "" {
-		if r.options, err = parseOptions(spec.Options); err != nil {
+		if r.Options, err = parseOptions(spec.Options); err != nil {
 			return nil, err
 		}
 	}
-	if spec.Endpoint == "" || len(r.options.list) == 0 && r.Supports(spec.Endpoint) {
+	if spec.Endpoint == "" || len(r.Options.list) == 0 && r.Supports(spec.Endpoint) {
 		return r, nil
 	}
 	endpoints := append([]Endpoint{spec.Endpoint}, spec.Fallback...)
 	usable := slices.DeleteFunc(endpoints, func(e Endpoint) bool { return !r.Supports(e) })
 	if len(usable) == 0 {
-		return nil, r.obstacle(spec.Endpoint)
+		return nil, r.Obstacle(spec.Endpoint)
 	}
-	if err := r.options.checkFit(usable); err != nil {
+	if err := r.Options.checkFit(usable); err != nil {
 		return nil, err
 	}
 	return r, nil
@@ -154,9 +173,10 @@ func (r *Request) Repeatable() bool {
 }
 
 // Supports reports whether endpoint can send the request's method and body.
-func (r *Request) Supports(endpoint Endpoint) bool { return r.obstacle(endpoint) == nil }
+func (r *Request) Supports(endpoint Endpoint) bool { return r.Obstacle(endpoint) == nil }
 
-func (r *Request) obstacle(endpoint Endpoint) error {
+// Obstacle says why endpoint cannot take the request, or returns nil.
+func (r *Request) Obstacle(endpoint Endpoint) error {
 	switch {
 	case endpoint == Direct:
 		return nil
@@ -164,9 +184,9 @@ func (r *Request) obstacle(endpoint Endpoint) error {
 		return fmt.Errorf("unknown endpoint %q", endpoint)
 	case endpoint == Browser && r.Method != http.MethodGet:
 		return fmt.Errorf("browser can only GET, not %s: use single, proxy, auto or direct", r.Method)
-	case endpoint == Browser && len(r.body) > 0:
+	case endpoint == Browser && len(r.Body) > 0:
 		return errors.New("browser cannot send a body: use single, proxy, auto or direct")
-	case !utf8.Valid(r.body):
+	case !utf8.Valid(r.Body):
 		return errors.New("FourA takes a request body only as UTF-8 text: use direct for a binary one")
 	}
 	return nil
@@ -175,16 +195,16 @@ func (r *Request) obstacle(endpoint Endpoint) error {
 // Deadline is the longest that Fetch waits for an answer on r.Endpoint. On
 // direct it is for one hop, and assumes DefaultTimeout.
 func (r *Request) Deadline() time.Duration {
-	ms := r.timeoutMS()
+	ms := r.TimeoutMS()
 	if ms == 0 {
 		ms = timeouts[r.Endpoint].usual
 	}
 	return time.Duration(ms)*time.Millisecond + grace
 }
 
-// timeoutMS is timeout_ms within the endpoint's range, or 0 for its default.
-func (r *Request) timeoutMS() int {
-	ms := r.options.number("timeout_ms", 0)
+// TimeoutMS is timeout_ms within the endpoint's range, or 0 for its default.
+func (r *Request) TimeoutMS() int {
+	ms := r.Options.Number("timeout_ms", 0)
 	if ms == 0 {
 		return 0
 	}
@@ -192,7 +212,8 @@ func (r *Request) timeoutMS() int {
 	return min(max(ms, bounds.shortest), bounds.longest)
 }
 
-func (r *Request) maxRedirects() int { return r.options.number("followRedirects", defaultRedirects) }
+// MaxRedirects is how many redirects in a row are followed.
+func (r *Request) MaxRedirects() int { return r.Options.Number("followRedirects", defaultRedirects) }
 
 // Features names, in order, what the request would send on r.Endpoint that a
 // plan could refuse. It holds no secret.
@@ -203,7 +224,7 @@ func (r *Request) Asks() []string { return r.optionNames(false) }
 
 func (r *Request) optionNames(onlyGated bool) []string {
 	var names []string
-	for _, given := range r.options.list {
+	for _, given := range r.Options.list {
 		if onlyGated && !given.has(gated) || !given.appliesTo(r.Endpoint) {
 			continue
 		}
@@ -212,19 +233,19 @@ func (r *Request) optionNames(onlyGated bool) []string {
 		}
 		names = append(names, given.name)
 	}
-	if r.sessionExit() != "" {
+	if r.SessionExit() != "" {
 		names = append(names, "proxy")
 	}
 	slices.Sort(names)
 	return names
 }
 
-// sessionExit is the session's exit id, if the request sends it.
-func (r *Request) sessionExit() string {
-	if r.Session == nil || r.Endpoint != Single && r.Endpoint != Browser || r.options.get("proxy") != nil {
+// SessionExit is the session's exit id, if the request sends it.
+func (r *Request) SessionExit() string {
+	if r.Session == nil || r.Endpoint != Single && r.Endpoint != Browser || r.Options.Get("proxy") != nil {
 		return ""
 	}
-	exit, _ := r.Session.identity()
+	exit, _ := r.Session.Identity()
 	return exit
 }
 
@@ -234,10 +255,32 @@ func (r *Request) ForRobots(url string) *Request {
 	if r.Endpoint == Browser {
 		robots.Endpoint = Single
 	}
-	for _, given := range r.options.list {
+	for _, given := range r.Options.list {
 		if given.has(exitRelated) && given.appliesTo(r.Endpoint) {
-			robots.options.list = append(robots.options.list, given)
+			robots.Options.list = append(robots.Options.list, given)
 		}
 	}
 	return robots
+}
+
+// BrowserCookie is a cookie as FourA's browser takes it.
+type BrowserCookie struct {
+	Name   string `json:"name"`
+	Value  string `json:"value"`
+	Domain string `json:"domain,omitempty"`
+}
+
+// BrowserCookies returns the job's cookies option and the session's cookies
+// for target. Where both have a name, the session's is the newer.
+func (r *Request) BrowserCookies(target *url.URL) []BrowserCookie {
+	var cookies []BrowserCookie
+	_ = json.Unmarshal(r.Options.Get("cookies"), &cookies) // absent, or checked by its rule
+	held := r.Session.CookiesFor(target)
+	cookies = slices.DeleteFunc(cookies, func(own BrowserCookie) bool {
+		return slices.ContainsFunc(held, func(newer jar.Cookie) bool { return newer.Name == own.Name })
+	})
+	for _, cookie := range held {
+		cookies = append(cookies, BrowserCookie{Name: cookie.Name, Value: cookie.Value, Domain: cookie.Domain})
+	}
+	return cookies
 }

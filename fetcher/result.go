@@ -23,51 +23,46 @@ const (
 	Interrupted      Outcome = "interrupted"       // crawld died mid-call, or cancelled the call
 )
 
+// Redirect is a URL that answered with a redirect.
+type Redirect struct {
+	URL    string `json:"url"`
+	Status int    `json:"status"`
+}
+
 // Result is everything that one call came to. A failed call is a Result too.
 type Result struct {
+	// Outcome is the word for reports. Decisions go by Cause.
 	Outcome Outcome
-	// Error is the cause in words, free of secrets; empty on a success.
+	Cause   Cause
+	// Error says in words, free of secrets, why Outcome is not Success.
 	Error string
+	// Unsent means that the request cannot have reached the target. It is never
+	// set after a redirect, since the first request of the chain did.
+	Unsent bool
+
 	// Status is the target's HTTP status, or 0 if it gave none.
 	Status int
 	// Header holds the target's final response headers.
 	Header http.Header
-	// FinalURL is where redirects ended; the request's URL if there were none.
-	FinalURL string
-	// Body is the complete body without its content encoding, or nil if there
-	// is none. If Raw is set it is instead FourA's unreadable answer.
+	// Body is the complete body without its content encoding, or nil if there is none.
 	Body []byte
-	Raw  bool
 	// Decoded means that FourA sent Body as text, so it is UTF-8 whatever
 	// charset the page declares.
 	Decoded bool
-	// NotModified marks a success that is a 304 to the request's Condition.
-	NotModified bool
-
-	// Transient means that the same call may work later: a timeout, a network
-	// error, a 5xx, a target's 408 or 429.
-	Transient bool
-	// Unsent means that the request cannot have reached the target.
-	Unsent bool
-	// Unreachable means that the target gave no HTTP answer at all.
-	Unreachable bool
-	// Rejected means that the target turned this way of fetching away: a 403,
-	// a challenge page or a failed validate rule. It is never set for a 404 or 410.
-	Rejected bool
-	// Damaged means that a binary body came back as text. Ask again with
-	// Request.Binary, where the endpoint has that (Transient is then set).
-	Damaged bool
-	// KeyRejected means that FourA does not accept the API key.
-	KeyRejected bool
-	// SessionStale means that FourA no longer accepts the session's exit.
-	SessionStale bool
 	// HostWait is the target's own Retry-After on a 429 or 503; 0 if it gave none.
 	HostWait time.Duration
+
+	// Redirects lists the hops that have redirected so far, in order.
+	Redirects []Redirect
+	// FinalURL is where they lead; the request's URL if there were none.
+	FinalURL string
+	// Next is the request for FinalURL. It is set exactly when Cause is Redirected.
+	Next *Request
+
 	// Refusal is set exactly when Outcome is RateLimit.
 	Refusal *Refusal
-	// Stopped is the error by which Request.BeforeHop ended the call.
-	Stopped error
-
+	// RawAnswer is the start of an answer from FourA that could not be read.
+	RawAnswer []byte
 	// RequestID is FourA's key into its Activity Log.
 	RequestID string
 	// Credits is the work that FourA reported, billed or not.
@@ -81,6 +76,15 @@ type Result struct {
 
 	memory *body.Account
 }
+
+// NotModified reports whether the result is a 304 to the request's Condition.
+// A 304 that validate accepts is instead a page with an empty Body.
+func (r *Result) NotModified() bool {
+	return r.Cause == NoFault && r.Status == http.StatusNotModified && r.Body == nil
+}
+
+// Hold ties the memory that Body lies in to the result, until Release.
+func (r *Result) Hold(memory *body.Account) { r.memory = memory }
 
 // Release returns Body's share of the client's memory budget. Call it once
 // Body is no longer needed: its bytes are then reused for another page. Further

@@ -65,7 +65,8 @@ func (s *Session) GoString() string { return s.String() }
 // LogValue keeps slog from printing the secrets.
 func (s *Session) LogValue() slog.Value { return slog.StringValue(s.String()) }
 
-func (s *Session) identity() (exit, userAgent string) {
+// Identity returns how the session appears to a site. A nil session has none.
+func (s *Session) Identity() (exit, userAgent string) {
 	if s == nil {
 		return "", ""
 	}
@@ -74,8 +75,8 @@ func (s *Session) identity() (exit, userAgent string) {
 	return s.state.Exit, s.state.UserAgent
 }
 
-// adopt takes whichever of exit and userAgent the session still lacks.
-func (s *Session) adopt(exit, userAgent string) {
+// Adopt takes whichever of exit and userAgent the session still lacks.
+func (s *Session) Adopt(exit, userAgent string) {
 	if !httpguts.ValidHeaderFieldValue(userAgent) {
 		userAgent = ""
 	}
@@ -87,7 +88,8 @@ func (s *Session) adopt(exit, userAgent string) {
 	})
 }
 
-func (s *Session) cookiesFor(target *url.URL) []jar.Cookie {
+// CookiesFor returns the cookies to send to target. A nil session has none.
+func (s *Session) CookiesFor(target *url.URL) []jar.Cookie {
 	if s == nil {
 		return nil
 	}
@@ -96,13 +98,15 @@ func (s *Session) cookiesFor(target *url.URL) []jar.Cookie {
 	return s.state.Cookies.For(target, time.Now())
 }
 
-func (s *Session) receive(from *url.URL, setCookies []string) {
+// Receive stores the Set-Cookie lines that from answered with.
+func (s *Session) Receive(from *url.URL, setCookies []string) {
 	if len(setCookies) > 0 {
 		s.update(func(state *sessionState) bool { return state.Cookies.Receive(from, setCookies, time.Now()) })
 	}
 }
 
-func (s *Session) put(cookie jar.Cookie) {
+// Put stores one cookie.
+func (s *Session) Put(cookie jar.Cookie) {
 	s.update(func(state *sessionState) bool { return state.Cookies.Put(cookie, time.Now()) })
 }
 

@@ -10,9 +10,9 @@ import (
 	"strings"
 )
 
-// validation is the validate option. FourA applies it on single, proxy and
+// Validation is the validate option. FourA applies it on single, proxy and
 // auto; crawld applies it on browser and direct.
-type validation struct {
+type Validation struct {
 	Status  acceptFail[[]int]             `json:"status,omitzero"`
 	Headers acceptFail[map[string]string] `json:"headers,omitzero"`
 	Data    acceptFail[[]string]          `json:"data,omitzero"`
@@ -23,9 +23,9 @@ type acceptFail[T any] struct {
 	Fail   T `json:"fail,omitempty"`
 }
 
-func parseValidation(raw json.RawMessage) (*validation, error) {
+func parseValidation(raw json.RawMessage) (*Validation, error) {
 	const shape = "option validate takes status (lists of numbers), headers (objects of strings) and data (lists of strings), each with accept or fail"
-	var rules validation
+	var rules Validation
 	decoder := json.NewDecoder(bytes.NewReader(raw))
 	decoder.DisallowUnknownFields()
 	if err := decoder.Decode(&rules); err != nil {
@@ -45,13 +45,13 @@ func parseValidation(raw json.RawMessage) (*validation, error) {
 
 func isStatus(code int) bool { return 100 <= code && code <= 599 }
 
-// accepts reports whether the rules name status as a success.
-func (v *validation) accepts(status int) bool {
+// Accepts reports whether the rules name status as a success.
+func (v *Validation) Accepts(status int) bool {
 	return v != nil && slices.Contains(v.Status.Accept, status)
 }
 
-// violation names the first rule that an answer breaks, or returns "".
-func (v *validation) violation(status int, hops []http.Header, page []byte) string {
+// Violation names the first rule that an answer breaks, or returns "".
+func (v *Validation) Violation(status int, hops []http.Header, page []byte) string {
 	if v == nil {
 		return ""
 	}
@@ -59,7 +59,7 @@ func (v *validation) violation(status int, hops []http.Header, page []byte) stri
 	switch {
 	case slices.Contains(v.Status.Fail, status):
 		return fmt.Sprintf("status %d is in status.fail", status)
-	case len(v.Status.Accept) > 0 && !v.accepts(status):
+	case len(v.Status.Accept) > 0 && !v.Accepts(status):
 		return fmt.Sprintf("status %d is not in status.accept", status)
 	case anyHeaderMatches(v.Headers.Fail, hops):
 		return "a header matches headers.fail"
@@ -74,14 +74,14 @@ func (v *validation) violation(status int, hops []http.Header, page []byte) stri
 	return ""
 }
 
-// forbids reports whether an answer matches one of the fail rules.
-func (v *validation) forbids(status int, header http.Header, page []byte) bool {
+// Forbids reports whether an answer matches one of the fail rules.
+func (v *Validation) Forbids(status int, header http.Header, page []byte) bool {
 	if v == nil {
 		return false
 	}
 	fails := *v
 	fails.Status.Accept, fails.Headers.Accept, fails.Data.Accept = nil, nil, nil
-	return fails.violation(status, []http.Header{header}, page) != ""
+	return fails.Violation(status, []http.Header{header}, page) != ""
 }
 
 func anyHeaderMatches(rules map[string]string, hops []http.Header) bool {

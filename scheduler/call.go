@@ -1,13 +1,11 @@
 package scheduler
 
 import (
-	"context"
 	"log/slog"
 	"runtime"
 	"time"
 
 	"crawld/fetcher"
-	"crawld/fetcher/weburl"
 	"crawld/scheduler/limit"
 	"crawld/store/queue"
 )
@@ -21,6 +19,8 @@ type call struct {
 	forRobots bool
 	// tries is whether it is the first call with its features.
 	tries bool
+	// stopped is why a redirect was not followed.
+	stopped error
 	// marked, if the lease was taken without the mark, is closed once it has that.
 	marked chan struct{}
 
@@ -102,7 +102,7 @@ func (s *Scheduler) vacate(c *call, r *fetcher.Result, robotsFile bool, now time
 	g := c.lane.gate
 	// Retries are the oldest jobs and so run together. Were their silence to start a
 	// pause, a few broken URLs would be the only probes and keep a sound host paused.
-	silentAgain := r.Unreachable && r.Status == 0 && c.lease.Progress.Tries > 0 && g.failures == 0 && !robotsFile
+	silentAgain := silent(r) && c.lease.Progress.Tries > 0 && g.failures == 0 && !robotsFile
 	forgiven := c.pool.endpoint != fetcher.Direct && !robotsFile && g.forgives(r)
 	if !silentAgain && !forgiven && g.observe(r, robotsFile, c.hopAt, now) {
 		s.rest(c.lane, g.pausedUntil, now)
@@ -188,17 +188,13 @@ func (s *Scheduler) send(c *call) (result fetcher.Result, sent bool) {
 		case <-s.calls.Done():
 		}
 		if c.lease.Void() || s.calls.Err() != nil {
-			return fetcher.Result{Outcome: fetcher.Blocked, Unsent: true}, false
+			return fetcher.Result{Outcome: fetcher.Blocked, Cause: fetcher.Cancelled, Unsent: true}, false
 		}
 	}
-	request := &c.request
-	switch {
-	case c.forRobots:
-		request = request.ForRobots(robotsURL(c.url))
-	case c.endpoint == fetcher.Direct:
-		request.BeforeHop = func(ctx context.Context, next weburl.URL) error { return s.beforeHop(ctx, c, next) }
+	if c.forRobots {
+		return s.follow(c.request.ForRobots(robotsURL(c.url)), nil), true
 	}
-	return s.fetcher.Fetch(s.calls, request), true
+	return s.follow(&c.request, c), true
 }
 
 // answered frees what the call held and decides what becomes of its job. The report
@@ -233,7 +229,7 @@ func (s *Scheduler) answered(c *call, r *fetcher.Result, sent bool, rules *robot
 	}
 
 	facts := circumstances{
-		now: now, retryAt: retryAt, answeredAt: c.pool.answeredAt, jitter: s.random.Float64(),
+		now: now, retryAt: retryAt, answeredAt: c.pool.answeredAt, jitter: s.random.Float64(), stopped: c.stopped,
 		robotsOutage: c.forRobots && robotsDown(r) && c.lane.gate.failures < robotsPatience,
 	}
 	facts.hold, facts.newHold = s.holdAfter(c, r, now)
@@ -251,8 +247,8 @@ func attemptOf(c *call, r *fetcher.Result, now time.Time) *queue.Attempt {
 		Outcome: string(r.Outcome), Status: r.Status, Error: r.Error, Bytes: len(r.Body),
 		RequestID: r.RequestID, Credits: r.Credits, CreditsBilled: r.CreditsBilled, Rung: r.Rung, SubCalls: r.SubCalls,
 	}
-	if r.Raw {
-		a.RawAnswer = append([]byte{}, r.Body[:min(len(r.Body), maxRawAnswer)]...)
+	if r.RawAnswer != nil {
+		a.RawAnswer = append([]byte{}, r.RawAnswer[:min(len(r.RawAnswer), maxRawAnswer)]...)
 	}
 	if refusal := r.Refusal; refusal != nil {
 		a.Refusal = &queue.Refusal{

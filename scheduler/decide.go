@@ -38,6 +38,8 @@ type circumstances struct {
 	newHold bool
 	// robotsOutage means that the call was for a robots.txt that is down for now.
 	robotsOutage bool
+	// stopped is why a redirect was not followed.
+	stopped error
 	// jitter is in [0, 1).
 	jitter float64
 }
@@ -50,10 +52,14 @@ func serviceFault(r *fetcher.Result) bool {
 	return r.Outcome == fetcher.ServiceError || r.Outcome == fetcher.ServiceFail
 }
 
-func succeeded(r *fetcher.Result) bool {
-	return r.Outcome == fetcher.Success ||
-		r.Outcome == fetcher.ApplicationFail && !r.Rejected && !r.Transient && !r.Damaged &&
-			(r.Status == http.StatusCreated || r.Status == http.StatusNoContent)
+func succeeded(r *fetcher.Result) bool { return r.Cause == fetcher.NoFault }
+
+func rejected(r *fetcher.Result) bool {
+	return r.Cause == fetcher.TurnedAway || r.Cause == fetcher.TurnedAwayForNow
+}
+
+func silent(r *fetcher.Result) bool {
+	return r.Cause == fetcher.NoAnswer || r.Cause == fetcher.ExitSilent || r.Cause == fetcher.RouteDown
 }
 
 // decide says what a call's result means for its job. An Ending in the report has
@@ -75,21 +81,21 @@ func decide(t *ticket, r *fetcher.Result, c circumstances) *queue.Report {
 	}
 
 	mayHaveActed := !r.Unsent && !t.request.Repeatable() && !t.turnedAway(r)
-	deferral, deferred := errors.AsType[hostBusy](r.Stopped)
-	_, hopDown := errors.AsType[hopFailed](r.Stopped)
-	transient := r.Transient || deferred || hopDown
+	deferral, deferred := errors.AsType[hostBusy](c.stopped)
+	_, hopDown := errors.AsType[hopFailed](c.stopped)
+	transient := r.Cause.Transient() || deferred || hopDown
 	switch {
 	case succeeded(r):
 		report.Ending = &queue.Ending{State: store.Done}
 		return report
 	case refusedByFourA(r) && c.newHold:
 		return fail("")
-	case mayHaveActed && t.lease.MaxAttempts <= 1 && (transient || r.Rejected || r.Refusal != nil || serviceFault(r)):
+	case mayHaveActed && t.lease.MaxAttempts <= 1 && (transient || rejected(r) || r.Refusal != nil || serviceFault(r)):
 		return fail(notSentAgain)
 	case c.hold != "":
 		report.Hold = c.hold
 		return report
-	case r.KeyRejected, c.robotsOutage:
+	case r.Cause == fetcher.KeyRejected, c.robotsOutage:
 		return report // the pool or the host waits
 	case refusedByFourA(r):
 		report.WakeAt = c.retryAt
@@ -101,10 +107,10 @@ func decide(t *ticket, r *fetcher.Result, c circumstances) *queue.Report {
 		setBack()
 		report.WakeAt = latest(report.WakeAt, deferral.until)
 		return report
-	case r.Damaged && r.Transient && !progress.Binary && !mayHaveActed:
+	case r.Cause == fetcher.Damaged && !progress.Binary && !mayHaveActed:
 		progress.Binary = true
 		return report
-	case r.Rejected && t.nextRung() != "":
+	case rejected(r) && t.nextRung() != "":
 		report.MoveTo, progress.Tries = string(t.nextRung()), 0
 		return report
 	case serviceFault(r) && !mayHaveActed && progress.Setbacks < setbackLimit(r) &&

@@ -41,7 +41,7 @@ func TestDecide(t *testing.T) {
 		auto     = store.Input{Endpoint: "auto"}
 		ladder   = store.Input{Endpoint: "single", Fallback: "proxy"}
 		setBack  = queue.Progress{Setbacks: 1, SetbackAt: epoch.Add(-time.Minute).UnixMilli()}
-		lost     = fetcher.Result{Outcome: fetcher.ServiceFail, Transient: true, CreditsBilled: 41}
+		lost     = fetcher.Result{Outcome: fetcher.ServiceFail, Cause: fetcher.ServiceDown, CreditsBilled: 41}
 		feature  = refusal(fetcher.PlanFeature, fetcher.Refusal{})
 		moved429 = status(429)
 	)
@@ -79,9 +79,9 @@ func TestDecide(t *testing.T) {
 		"POST redirected to a 429":   {job: post, result: moved429, want: "failed"},
 		"POST with max_attempts":     {job: store.Input{Endpoint: "single", Method: "POST", MaxAttempts: 2}, result: timeout, want: "tries 1 in 2s"},
 		"PUT":                        {job: store.Input{Endpoint: "single", Method: "PUT"}, result: timeout, want: "tries 1 in 2s"},
-		"hop to a busy host":         {job: get, result: fetcher.Result{Stopped: hostBusy{until: epoch.Add(time.Hour)}}, want: "tries 0 in 1h0m0s"},
-		"POST's hop to a busy host":  {job: post, result: fetcher.Result{Stopped: hostBusy{}}, want: "failed"},
-		"forbidden hop":              {job: get, result: fetcher.Result{Stopped: errors.New("no")}, want: "failed"},
+		"hop to a busy host":         {job: get, result: redirect("/b"), facts: circumstances{stopped: hostBusy{until: epoch.Add(time.Hour)}}, want: "tries 0 in 1h0m0s"},
+		"POST's hop to a busy host":  {job: post, result: redirect("/b"), facts: circumstances{stopped: hostBusy{}}, want: "failed"},
+		"forbidden hop":              {job: get, result: redirect("/b"), facts: circumstances{stopped: errors.New("no")}, want: "failed"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			c.facts.now, c.facts.jitter = epoch, 0.5
@@ -118,7 +118,7 @@ func TestInterrupted(t *testing.T) {
 
 func TestGateObserve(t *testing.T) {
 	challenge := status(503)
-	challenge.Rejected = true
+	challenge.Cause = fetcher.TurnedAwayForNow
 	type answers = []fetcher.Result
 	for name, c := range map[string]struct {
 		answers         answers

@@ -43,11 +43,11 @@ func (s *Scheduler) describe(t *ticket, r *fetcher.Result, report *queue.Report)
 	}
 	got := content{body: r.Body, contentType: end.ContentType}
 	switch {
-	case t.seeksSitemap() && r.Status/100 == 4 && !r.Transient:
+	case t.seeksSitemap() && r.Status/100 == 4 && !r.Cause.Transient():
 		end.State, end.Error = store.Done, ""
 		t.follow(content{}, r, end)
 		return yield
-	case r.NotModified:
+	case r.NotModified():
 		got.contentType = t.lease.Previous.ContentType
 		end.ContentType = got.contentType
 		if t.readsPage() {
@@ -77,7 +77,7 @@ func (s *Scheduler) describe(t *ticket, r *fetcher.Result, report *queue.Report)
 	}
 
 	keep := keeps(t.lease.Job, end.State)
-	if r.NotModified && end.State == store.Done {
+	if r.NotModified() && end.State == store.Done {
 		end.Body = &queue.Body{Keep: keep, NotModified: true}
 	} else {
 		end.Body = queue.NewBody(got.body, got.text, got.isText, keep)

@@ -79,7 +79,7 @@ func (r *rung) end(result *fetcher.Result) {
 		return
 	}
 	switch r.running--; {
-	case result.Rejected:
+	case rejected(result):
 		r.rejections++
 	case succeeded(result):
 		*r = rung{worked: true, running: r.running}

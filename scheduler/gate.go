@@ -176,7 +176,7 @@ func (g *gate) observe(r *fetcher.Result, robotsFile bool, start, now time.Time)
 		robotsFile && robotsDown(r)
 	fresh := start.After(g.pausedAt)
 	switch {
-	case r.Outcome == fetcher.Success || r.Status != 0 && (!throttled || r.Rejected):
+	case r.Outcome == fetcher.Success || r.Status != 0 && (!throttled || rejected(r)):
 		if g.silences = 0; fresh {
 			g.failures = 0
 			if g.slowdown -= g.slowdown / 10; g.slowdown < leastSlowdown/5 {
@@ -192,7 +192,7 @@ func (g *gate) observe(r *fetcher.Result, robotsFile bool, start, now time.Time)
 		if fresh {
 			g.slowdown = min(max(2*g.slowdown, leastSlowdown), mostSlowdown)
 		}
-	case r.Unreachable && r.Transient && !r.Rejected:
+	case silent(r):
 		if g.silences++; g.silences < deadAfter {
 			return false
 		}

@@ -119,7 +119,7 @@ func (s *Scheduler) placeHold(key, reason string, endpoint fetcher.Endpoint, now
 // holdAfter places the hold that a result calls for, if any.
 func (s *Scheduler) holdAfter(c *call, r *fetcher.Result, now time.Time) (key string, isNew bool) {
 	switch {
-	case r.SessionStale && c.session != nil && !c.session.dropped:
+	case r.Cause == fetcher.ExitGone && c.session != nil && !c.session.dropped:
 		return s.holdSession(c, "FourA no longer accepts its exit", now), false
 	case !gated(r):
 		return "", false

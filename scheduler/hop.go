@@ -27,6 +27,27 @@ func (e hostBusy) Error() string {
 	return "redirected to " + e.host + ", which cannot take a call now; the job will try again"
 }
 
+// follow fetches to the end of any redirects. Each waits for c's leave, unless c is nil.
+func (s *Scheduler) follow(request *fetcher.Request, c *call) fetcher.Result {
+	for {
+		result := s.fetcher.Fetch(s.calls, request)
+		if request = result.Next; request == nil {
+			return result
+		}
+		if c == nil {
+			continue
+		}
+		next, err := weburl.Settle(request.URL)
+		if err == nil {
+			err = s.beforeHop(s.calls, c, next)
+		}
+		if c.stopped = err; err != nil {
+			result.Outcome, result.Error = fetcher.Blocked, err.Error()
+			return result
+		}
+	}
+}
+
 // beforeHop applies the crawl's scope, robots.txt and the host's limits to a
 // redirect on direct.
 func (s *Scheduler) beforeHop(ctx context.Context, c *call, next weburl.URL) error {
@@ -65,7 +86,7 @@ func (r *robotsRules) forbidsHop(next weburl.URL) error {
 
 // robotsForHop fetches next's robots.txt, in the slot that c holds at that host.
 func (s *Scheduler) robotsForHop(ctx context.Context, c *call, next weburl.URL) (*robotsRules, error) {
-	result := s.fetcher.Fetch(ctx, c.request.ForRobots(robotsURL(next)))
+	result := s.follow(c.request.ForRobots(robotsURL(next)), nil)
 	defer result.Release()
 	rules := s.readRobots(next, &result)
 	s.mu.Lock()
@@ -80,7 +101,7 @@ func (s *Scheduler) robotsForHop(ctx context.Context, c *call, next weburl.URL) 
 	switch {
 	case robotsDown(&result) && g.failures < robotsPatience:
 		return nil, hostBusy{next.Host, g.pausedUntil}
-	case result.Transient:
+	case result.Cause.Transient():
 		return nil, hopFailed{next.Host, result.Error}
 	}
 	return nil, errors.New("redirected to " + next.Host + ": " + result.Error)

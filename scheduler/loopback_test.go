@@ -12,13 +12,14 @@ import (
 	"time"
 
 	"crawld/fetcher"
+	"crawld/fetcher/client"
 )
 
 // onLoopback returns a world that makes real calls, on the real clock.
 func onLoopback(t *testing.T) *world {
 	t.Parallel()
 	w := newWorld(t)
-	client, err := fetcher.New(fetcher.Config{AllowPrivate: true})
+	client, err := client.New(fetcher.Config{AllowPrivate: true})
 	w.must(err)
 	t.Cleanup(client.Close)
 	w.client, w.cfg.Robots = client, true

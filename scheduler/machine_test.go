@@ -14,7 +14,7 @@ import (
 // anyAnswer is what a call may come to. Those from fourAOnly on do not occur on direct.
 var anyAnswer = []fetcher.Result{
 	ok(""), ok(""), status(404), status(403), status(500), busy(429, 20*time.Second), timeout, redirect("//elsewhere.test/"),
-	fourAFault, fourADown, keyRejected, {Outcome: fetcher.ClientError, SessionStale: true, Unsent: true},
+	fourAFault, fourADown, keyRejected, {Outcome: fetcher.ClientError, Cause: fetcher.ExitGone, Unsent: true},
 	refusal(fetcher.PlanRate, fetcher.Refusal{Cooldown: true}), refusal(fetcher.PlanConcurrency, fetcher.Refusal{}),
 	refusal(fetcher.PlanCredits, fetcher.Refusal{}), refusal(fetcher.PlanFeature, fetcher.Refusal{}),
 }

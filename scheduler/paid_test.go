@@ -10,7 +10,7 @@ import (
 
 func TestFallbackMovesTheSameJobOn(t *testing.T) {
 	simulate(t, func(w *world) {
-		challenge := fetcher.Result{Outcome: fetcher.ApplicationError, Status: 200, Rejected: true, Error: "challenge", CreditsBilled: 2}
+		challenge := fetcher.Result{Outcome: fetcher.ApplicationError, Status: 200, Cause: fetcher.TurnedAway, Error: "challenge", CreditsBilled: 2}
 		w.answer = func(v *visit) fetcher.Result {
 			switch {
 			case v.has("a.test") && v.Endpoint != fetcher.Browser, v.has("d.test"), v.has("e.test"):
@@ -73,7 +73,7 @@ func TestTrialOfARungEndsBehindARedirect(t *testing.T) {
 
 func TestDamagedFileIsAskedForOnceAsBytes(t *testing.T) {
 	simulate(t, func(w *world) {
-		damaged := fetcher.Result{Outcome: fetcher.ApplicationError, Status: 200, Damaged: true, Transient: true, CreditsBilled: 2}
+		damaged := fetcher.Result{Outcome: fetcher.ApplicationError, Status: 200, Cause: fetcher.Damaged, CreditsBilled: 2}
 		w.answer = func(v *visit) fetcher.Result { return when(!v.Binary, damaged) }
 		w.add(1, "url, endpoint, max_attempts", `'a.test/file', 'single', 1`)
 		w.drain()
@@ -132,7 +132,7 @@ func TestSessionGoesOnWithoutAFirstJobThatIsGone(t *testing.T) {
 
 func TestStaleSessionHoldsItsJobsUntilItIsDeleted(t *testing.T) {
 	for name, stale := range map[string]fetcher.Result{
-		"exit gone":   {Outcome: fetcher.ClientError, SessionStale: true, Unsent: true},
+		"exit gone":   {Outcome: fetcher.ClientError, Cause: fetcher.ExitGone, Unsent: true},
 		"turned away": status(403),
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -157,7 +157,7 @@ func TestBatchThatPaysForNothingIsPaused(t *testing.T) {
 	simulate(t, func(w *world) {
 		w.slots(fetcher.Single, 50)
 		w.answer = func(v *visit) fetcher.Result {
-			return when(v.has("even") && v.n%2 == 0, fetcher.Result{Outcome: fetcher.ApplicationError, Status: 200, CreditsBilled: 2})
+			return when(v.has("even") && v.n%2 == 0, fetcher.Result{Outcome: fetcher.ApplicationError, Cause: fetcher.BadPage, Status: 200, CreditsBilled: 2})
 		}
 		w.add(320, "url, endpoint, batch, extract", `'a.test/' || iif(i % 3, 'page', 'even') || i, 'single', 'b', '{"price":".price"}'`)
 		w.add(3, "url, endpoint, batch", `'a.test/' || i, 'single', 'other'`)

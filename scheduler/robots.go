@@ -98,7 +98,7 @@ func (s *Scheduler) lendSlot(now time.Time) time.Time {
 
 // robotsDown is whether the site answered for robots.txt, but not with anything that
 // settles what it allows. r has been through readRobots.
-func robotsDown(r *fetcher.Result) bool { return r.Status != 0 && r.Transient }
+func robotsDown(r *fetcher.Result) bool { return r.Status != 0 && r.Cause.Transient() }
 
 // forbidden says why robots.txt keeps the job from running. It returns "" if it
 // does not, or while the file is unknown.
@@ -126,17 +126,17 @@ func (s *Scheduler) readRobots(u weburl.URL, r *fetcher.Result) *robotsRules {
 	switch {
 	case r.Outcome == fetcher.Success:
 		return &robotsRules{robots.Parse(r.Body, s.config.Load().UserAgent), time.Now()}
-	case fromTarget && !down && (r.Rejected || r.Status != 0 && !r.Transient):
+	case fromTarget && !down && (rejected(r) || r.Status != 0 && !r.Cause.Transient()):
 		r.Body = nil
 		return &robotsRules{nil, time.Now()}
 	}
 	if r.Status != 0 {
 		r.Error = robotsURL(u) + " is unavailable: " + r.Error
 	}
-	r.Unsent, r.Transient, r.Rejected, r.Damaged = true, r.Transient || down, false, false
-	if r.Header, r.FinalURL = nil, ""; !r.Raw {
-		r.Body = nil
+	if down || r.Cause == fetcher.Damaged {
+		r.Cause = fetcher.PageFailing
 	}
+	r.Unsent, r.Header, r.FinalURL, r.Body = true, nil, "", nil
 	return nil
 }
 

@@ -35,7 +35,7 @@ func TestRobotsIsObeyedAndCachedForADay(t *testing.T) {
 }
 
 func TestJobsWaitWhileRobotsIsDown(t *testing.T) {
-	cutShort := fetcher.Result{Outcome: fetcher.ApplicationError, Status: 200, Transient: true}
+	cutShort := fetcher.Result{Outcome: fetcher.ApplicationError, Status: 200, Cause: fetcher.PageFailing}
 	for name, down := range map[string]fetcher.Result{"503": status(503), "408": status(408), "cut short": cutShort} {
 		t.Run(name, func(t *testing.T) {
 			simulate(t, func(w *world) {

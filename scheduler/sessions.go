@@ -86,7 +86,7 @@ func (s *Scheduler) settleSession(c *call, r *fetcher.Result, report *queue.Repo
 	case report.Ending == nil:
 	case report.Ending.State == store.Done:
 		filled, known.ready, known.failures = !known.ready, true, 0
-	case known.ready && c.endpoint != fetcher.Direct && (r.Rejected || r.Unreachable):
+	case known.ready && c.endpoint != fetcher.Direct && (rejected(r) || silent(r)):
 		if known.failures++; known.failures >= staleAfter {
 			s.holdSession(c, fmt.Sprintf("its last %d jobs were turned away", known.failures), now)
 		}

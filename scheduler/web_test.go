@@ -1,9 +1,11 @@
 package scheduler
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -23,38 +25,41 @@ type visit struct {
 
 func (v *visit) has(text string) bool { return strings.Contains(v.URL, text) }
 
-// fakeWeb answers by the world's function, on the fake clock. It follows
-// redirects on direct as the real client does.
+// fakeWeb answers by the world's function, on the fake clock. As with the real
+// client, only direct hands a redirect back.
 type fakeWeb struct {
 	w      *world
 	killed chan struct{}
 }
 
 func (f fakeWeb) Fetch(ctx context.Context, request *fetcher.Request) fetcher.Result {
-	for hop := *request; ; {
-		r := f.exchange(hop)
-		location := r.Header.Get("Location")
-		if location == "" {
-			if r.FinalURL == "" {
-				r.FinalURL = hop.URL
-			}
-			return r
-		}
-		next, err := weburl.Resolve(hop.URL, location)
-		if hop.URL = next.Text; err == nil && hop.BeforeHop != nil {
-			err = hop.BeforeHop(ctx, next)
-		}
-		if err != nil {
-			return fetcher.Result{Outcome: fetcher.Blocked, Status: r.Status, Error: err.Error(), Stopped: err, FinalURL: next.Text}
-		}
+	r := f.exchange(*request)
+	r.FinalURL = cmp.Or(r.FinalURL, request.URL)
+	if r.Redirects == nil {
+		r.Redirects = request.Chain.Redirects
 	}
+	if r.Cause != fetcher.Redirected {
+		return r
+	}
+	to, err := weburl.Resolve(request.URL, r.Header.Get("Location"))
+	if err != nil {
+		return fetcher.Result{Outcome: fetcher.ApplicationFail, Cause: fetcher.BadPage, Status: r.Status, Error: err.Error()}
+	}
+	r.Redirects = append(slices.Clip(r.Redirects), fetcher.Redirect{URL: request.URL, Status: r.Status})
+	next := *request
+	next.URL, next.Chain.Redirects = to.Text, r.Redirects
+	if request.Endpoint != fetcher.Direct {
+		return f.Fetch(ctx, &next)
+	}
+	r.Next, r.FinalURL = &next, next.URL
+	return r
 }
 
 func (f fakeWeb) exchange(request fetcher.Request) fetcher.Result {
 	w, v := f.w, &visit{Request: request, at: time.Now(), nth: 1, takes: 100 * time.Millisecond}
 	select {
 	case <-f.killed:
-		return fetcher.Result{Outcome: fetcher.Interrupted}
+		return fetcher.Result{Outcome: fetcher.Interrupted, Cause: fetcher.Cancelled}
 	default:
 	}
 	w.mu.Lock()
@@ -92,9 +97,19 @@ func links(hrefs ...string) fetcher.Result {
 
 // status is a target's answer other than a success.
 func status(code int) fetcher.Result {
+	cause := fetcher.BadPage
+	switch {
+	case code == 201 || code == 204:
+		cause = fetcher.NoFault
+	case code == 403:
+		cause = fetcher.TurnedAway
+	case code == 429 || code == 503:
+		cause = fetcher.Throttled
+	case code == 408 || code >= 500:
+		cause = fetcher.PageFailing
+	}
 	return fetcher.Result{
-		Outcome: fetcher.ApplicationFail, Status: code, Error: fmt.Sprint("the target answered ", code), Body: []byte("sorry"),
-		Rejected: code == 403, Transient: code >= 500 || code == 408 || code == 429,
+		Outcome: fetcher.ApplicationFail, Cause: cause, Status: code, Error: fmt.Sprint("the target answered ", code), Body: []byte("sorry"),
 	}
 }
 
@@ -105,7 +120,7 @@ func busy(code int, wait time.Duration) fetcher.Result {
 }
 
 func redirect(to string) fetcher.Result {
-	return fetcher.Result{Status: 302, Header: http.Header{"Location": {to}}}
+	return fetcher.Result{Outcome: fetcher.ApplicationFail, Cause: fetcher.Redirected, Status: 302, Header: http.Header{"Location": {to}}}
 }
 
 func refusal(reason fetcher.Reason, details fetcher.Refusal) fetcher.Result {
@@ -113,14 +128,14 @@ func refusal(reason fetcher.Reason, details fetcher.Refusal) fetcher.Result {
 	if strings.HasPrefix(string(reason), "plan_") {
 		details.Source = fetcher.SourcePlan
 	}
-	return fetcher.Result{Outcome: fetcher.RateLimit, Error: string(reason), Unsent: reason != fetcher.PlatformUnavailable, Refusal: &details}
+	return fetcher.Result{Outcome: fetcher.RateLimit, Cause: fetcher.Refused, Error: string(reason), Unsent: reason != fetcher.PlatformUnavailable, Refusal: &details}
 }
 
 var (
-	timeout     = fetcher.Result{Outcome: fetcher.ApplicationFail, Error: "timed out", Transient: true, Unreachable: true}
-	fourAFault  = fetcher.Result{Outcome: fetcher.ServiceError, Error: "FourA answered 500", Transient: true}
-	fourADown   = fetcher.Result{Outcome: fetcher.ServiceFail, Error: "connection refused", Transient: true, Unsent: true}
-	keyRejected = fetcher.Result{Outcome: fetcher.ClientError, Error: "bad key", KeyRejected: true, Unsent: true}
+	timeout     = fetcher.Result{Outcome: fetcher.ApplicationFail, Error: "timed out", Cause: fetcher.NoAnswer}
+	fourAFault  = fetcher.Result{Outcome: fetcher.ServiceError, Error: "FourA answered 500", Cause: fetcher.ServiceDown}
+	fourADown   = fetcher.Result{Outcome: fetcher.ServiceFail, Error: "connection refused", Cause: fetcher.ServiceDown, Unsent: true}
+	keyRejected = fetcher.Result{Outcome: fetcher.ClientError, Error: "bad key", Cause: fetcher.KeyRejected, Unsent: true}
 )
 
 // when answers with r where the condition holds, and otherwise with a page.

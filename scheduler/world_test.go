@@ -20,6 +20,7 @@ import (
 	"github.com/jmoiron/sqlx"
 
 	"crawld/fetcher"
+	"crawld/fetcher/client"
 	"crawld/scheduler/limit"
 	"crawld/store"
 	"crawld/store/queue"
@@ -63,7 +64,7 @@ type world struct {
 	path string
 	user *sqlx.DB
 	// client makes real calls, on the real clock. Without one, answer stands in for the web.
-	client *fetcher.Client
+	client *client.Client
 	answer func(*visit) fetcher.Result
 
 	*daemon

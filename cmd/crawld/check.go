@@ -14,6 +14,7 @@ import (
 	"crawld/cmd/internal/plain"
 	"crawld/cmd/internal/status"
 	"crawld/fetcher"
+	"crawld/fetcher/client"
 	"crawld/fetcher/weburl"
 	"crawld/scheduler/limit"
 	"crawld/store"
@@ -128,13 +129,13 @@ func (c checkCmd) call(a *app, cfg config.Config, key config.Secret) error {
 	if err != nil {
 		return usageError(err)
 	}
-	client, err := fetcher.New(cfg.Fetcher(key.Value))
+	web, err := client.New(cfg.Fetcher(key.Value))
 	if err != nil {
 		return usageError(err)
 	}
-	defer client.Close()
+	defer web.Close()
 	began := time.Now()
-	result := client.Fetch(a.ctx, request)
+	result := web.Follow(a.ctx, request)
 	defer result.Release()
 
 	report := fmt.Sprintf("\n%s on %s: %s after %s", url.Redacted(), endpoint, result.Outcome, time.Since(began).Round(time.Millisecond))
@@ -148,7 +149,7 @@ func (c checkCmd) call(a *app, cfg config.Config, key config.Secret) error {
 		report += "\n" + plain.Line(result.Error)
 	}
 	fmt.Fprintln(a.stdout, plain.Text(report+"\n"+meaning(&result)))
-	if result.Outcome != fetcher.Success {
+	if result.Cause != fetcher.NoFault {
 		return exitError{status: 1}
 	}
 	return nil
@@ -157,19 +158,19 @@ func (c checkCmd) call(a *app, cfg config.Config, key config.Secret) error {
 // meaning says what the daemon would make of a result.
 func meaning(r *fetcher.Result) string {
 	switch {
-	case r.Outcome == fetcher.Success:
+	case r.Cause == fetcher.NoFault:
 		return "It works: a job would be done."
-	case r.KeyRejected:
+	case r.Cause == fetcher.KeyRejected:
 		return "The key is missing or FourA does not accept it. Jobs would wait for one that it does."
 	case r.Refusal != nil && r.Refusal.Source == fetcher.SourcePlan:
 		return fmt.Sprintf("The key works, but the plan refused the call (%s).", r.Refusal.Reason)
 	case r.Refusal != nil && r.Refusal.Source == fetcher.SourcePlatform:
 		return "FourA is busy or in maintenance. Jobs would wait and lose no attempt."
-	case r.Outcome == fetcher.ServiceError || r.Outcome == fetcher.ServiceFail:
+	case r.Cause == fetcher.ServiceDown:
 		return "FourA cannot be reached or is at fault: check base_url and the network. Jobs would wait."
-	case r.Rejected:
+	case r.Cause == fetcher.TurnedAway || r.Cause == fetcher.TurnedAwayForNow:
 		return "The site turns this endpoint away. Try a stronger one, or give the jobs a fallback such as proxy,browser."
-	case r.Transient:
+	case r.Cause.Transient():
 		return "This may pass: a job would be tried again."
 	}
 	return "A job would fail, and not be tried again."

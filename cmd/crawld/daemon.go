@@ -14,7 +14,7 @@ import (
 
 	"crawld/cmd/internal/config"
 	"crawld/cmd/internal/web"
-	"crawld/fetcher"
+	"crawld/fetcher/client"
 	"crawld/scheduler"
 	"crawld/store/queue"
 )
@@ -23,7 +23,7 @@ import (
 type daemon struct {
 	log       *slog.Logger
 	db        *queue.Writer
-	client    *fetcher.Client
+	client    *client.Client
 	scheduler *scheduler.Scheduler
 	page      *http.Server
 	// ready is closed once the scheduler has taken up its work.
@@ -32,7 +32,7 @@ type daemon struct {
 
 // openDaemon takes the database and the status page's address, and starts nothing else.
 func openDaemon(cfg config.Config, key string, log *slog.Logger) (*daemon, error) {
-	client, err := fetcher.New(cfg.Fetcher(key))
+	client, err := client.New(cfg.Fetcher(key))
 	if err != nil {
 		return nil, usageError(err)
 	}

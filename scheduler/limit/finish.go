@@ -18,7 +18,7 @@ const (
 
 func endingOf(r *fetcher.Result) ending {
 	switch {
-	case r.KeyRejected, r.Refusal != nil && r.Refusal.Source != fetcher.SourceHost:
+	case r.Cause == fetcher.KeyRejected, r.Refusal != nil && r.Refusal.Source != fetcher.SourceHost:
 		return turnedAway
 	case r.Outcome == fetcher.ServiceFail && r.Unsent:
 		return unsent
@@ -39,7 +39,7 @@ func (g *Governor) Finish(c *Call, r *fetcher.Result, now time.Time) (retryAt ti
 	end := endingOf(r)
 	g.settle(c, r, end)
 	switch {
-	case r.KeyRejected:
+	case r.Cause == fetcher.KeyRejected:
 		g.keyRejected(c)
 		retryAt = now
 	case end == turnedAway:

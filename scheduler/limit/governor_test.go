@@ -82,7 +82,7 @@ func refusal(f fetcher.Refusal) *fetcher.Result {
 	case f.Source == "":
 		f.Source = fetcher.SourcePlatform
 	}
-	return &fetcher.Result{Outcome: fetcher.RateLimit, Refusal: &f}
+	return &fetcher.Result{Outcome: fetcher.RateLimit, Cause: fetcher.Refused, Refusal: &f}
 }
 
 func TestWhatEachAnswerHoldsAndForHowLong(t *testing.T) {
@@ -113,11 +113,11 @@ func TestWhatEachAnswerHoldsAndForHowLong(t *testing.T) {
 		"platform, api":      {refusal(fetcher.Refusal{Reason: fetcher.PlatformCapacity, Service: "api", Wait: 2 * s}), all, limit.Paused, 2 * s},
 		"maintenance":        {refusal(fetcher.Refusal{Reason: fetcher.PlatformDisabled, Wait: 60 * s}), all, limit.Paused, 60 * s},
 		"long maintenance":   {refusal(fetcher.Refusal{Reason: fetcher.PlatformDisabled, Wait: year}), all, limit.Stopped, time.Hour},
-		"rejected key":       {&fetcher.Result{Outcome: fetcher.ClientError, KeyRejected: true}, all, limit.Stopped, 60 * s},
+		"rejected key":       {&fetcher.Result{Outcome: fetcher.ClientError, Cause: fetcher.KeyRejected}, all, limit.Stopped, 60 * s},
 		"feature":            {refusal(fetcher.Refusal{Reason: fetcher.PlanFeature, Wait: 9 * s}), nil, limit.Running, 0},
 		"premium":            {refusal(fetcher.Refusal{Reason: fetcher.PlanPremium}), nil, limit.Running, 0},
-		"the target's 429":   {&fetcher.Result{Outcome: fetcher.ApplicationFail, Status: 429, HostWait: 9 * s}, nil, limit.Running, 0},
-		"one 500":            {&fetcher.Result{Outcome: fetcher.ServiceError}, nil, limit.Running, 0},
+		"the target's 429":   {&fetcher.Result{Outcome: fetcher.ApplicationFail, Cause: fetcher.Throttled, Status: 429, HostWait: 9 * s}, nil, limit.Running, 0},
+		"one 500":            {&fetcher.Result{Outcome: fetcher.ServiceError, Cause: fetcher.ServiceDown}, nil, limit.Running, 0},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t, plans(limit.Plan{Concurrency: 10}))
@@ -206,7 +206,7 @@ func TestKeys(t *testing.T) {
 		t.Fatalf("with no key: %+v, held %v", s, r.held())
 	}
 	r.SetKey(true, r.now)
-	rejected := &fetcher.Result{Outcome: fetcher.ClientError, KeyRejected: true}
+	rejected := &fetcher.Result{Outcome: fetcher.ClientError, Cause: fetcher.KeyRejected}
 	calls := r.fill(fetcher.Single, 2, time.Second)
 	r.Finish(calls[0], rejected, r.now)
 	if s := r.Status(fetcher.Proxy, r.now); s.Reason != limit.ReasonKeyRejected {
@@ -241,7 +241,7 @@ func TestCallsInFlightCountTowardTheCap(t *testing.T) {
 	if len(calls) != 10 || r.held() != nil && r.held()[0] != fetcher.Auto {
 		t.Fatalf("%d calls start and %v are held; want 10, and only auto, which costs more than the cap", len(calls), r.held())
 	}
-	r.Finish(calls[0], &fetcher.Result{Outcome: fetcher.ApplicationFail}, r.now)
+	r.Finish(calls[0], &fetcher.Result{Outcome: fetcher.ApplicationFail, Cause: fetcher.BadPage}, r.now)
 	for _, c := range slices.Concat(calls[1:], r.fill(fetcher.Single, 50, time.Minute)) {
 		r.Finish(c, success, r.now)
 	}
@@ -258,7 +258,7 @@ func TestCallsInFlightCountTowardTheCap(t *testing.T) {
 func TestALostCallKeepsItsSlotForAWhile(t *testing.T) {
 	for unsent, want := range map[bool]time.Duration{false: time.Second, true: 0} {
 		r := newRig(t, plans(limit.Plan{Concurrency: 1}))
-		r.call(fetcher.Single, &fetcher.Result{Outcome: fetcher.ServiceFail, Unsent: unsent})
+		r.call(fetcher.Single, &fetcher.Result{Outcome: fetcher.ServiceFail, Cause: fetcher.ServiceDown, Unsent: unsent})
 		if waited := r.call(fetcher.Single, success); waited != want {
 			t.Errorf("unsent %t: the next call waited %v, want %v", unsent, waited, want)
 		}

@@ -46,12 +46,12 @@ func TestAnHourOfTrouble(t *testing.T) {
 	f := measure(t)
 	refusal := func(r fetcher.Refusal) fetcher.Result {
 		r.Source = fetcher.SourcePlatform
-		return fetcher.Result{Outcome: fetcher.RateLimit, Refusal: &r}
+		return fetcher.Result{Outcome: fetcher.RateLimit, Cause: fetcher.Refused, Refusal: &r}
 	}
 	for name, result := range map[string]fetcher.Result{
-		"unreachable": {Outcome: fetcher.ServiceFail, Unsent: true},
-		"hanging up":  {Outcome: fetcher.ServiceFail},
-		"500":         {Outcome: fetcher.ServiceError},
+		"unreachable": {Outcome: fetcher.ServiceFail, Cause: fetcher.ServiceDown, Unsent: true},
+		"hanging up":  {Outcome: fetcher.ServiceFail, Cause: fetcher.ServiceDown},
+		"500":         {Outcome: fetcher.ServiceError, Cause: fetcher.ServiceDown},
 		"503":         refusal(fetcher.Refusal{Reason: fetcher.PlatformUnavailable}),
 		"maintenance": refusal(fetcher.Refusal{Reason: fetcher.PlatformDisabled, Wait: minute, HasWait: true}),
 	} {
@@ -87,7 +87,7 @@ func TestOneBackendDownLeavesTheOthersAlone(t *testing.T) {
 			if e != fetcher.Browser {
 				return nil
 			}
-			return &fetcher.Result{Outcome: fetcher.ServiceError}
+			return &fetcher.Result{Outcome: fetcher.ServiceError, Cause: fetcher.ServiceDown}
 		}
 		f.atLeast("% of single's slots busy", percent(w.run(3*minute).slots(gateway.Single), 10), 95)
 		f.atMost("browser calls in three minutes", float64(d.queue(fetcher.Browser).sent), 20)
@@ -103,7 +103,7 @@ func TestPoisonJobStallsNothing(t *testing.T) {
 				if !j.poison {
 					return nil
 				}
-				return &fetcher.Result{Outcome: fetcher.ServiceError}
+				return &fetcher.Result{Outcome: fetcher.ServiceError, Cause: fetcher.ServiceDown}
 			}
 			d := w.startDaemon(single(slots, 0))
 			d.retry(d.queue(fetcher.Single), &job{poison: true}, 0)

@@ -1,4 +1,4 @@
-package fetcher
+package client
 
 import (
 	"fmt"
@@ -7,41 +7,43 @@ import (
 	"strings"
 	"sync"
 	"testing"
+
+	"crawld/fetcher"
 )
 
 func TestSessionThroughFourA(t *testing.T) {
 	g := newGateway(t, reply{body: `{"error":"blocked","status":403,"proxy":"burnt"}`})
-	session := new(Session)
-	call := func(endpoint Endpoint, url string) Result {
-		r := request(t, Spec{URL: url, Endpoint: endpoint})
+	session := new(fetcher.Session)
+	call := func(endpoint fetcher.Endpoint, url string) fetcher.Result {
+		r := request(t, fetcher.Spec{URL: url, Endpoint: endpoint})
 		r.Session = session
 		return fetch(t, g.Client, r)
 	}
-	call(Proxy, shopURL)
+	call(fetcher.Proxy, shopURL)
 	g.answerWith(reply{body: `{"status":200,"data":"a","headers":[{"set-cookie":"hop=secret1"}],"session":{"proxy":"secret-exit","userAgent":"UA/1","cookies":[
 		{"name":"wide","value":"secret2","domain":".shop.test","path":"/","expires":-1},
 		{"name":"old","value":"x","domain":"shop.test","expires":5.5},{"name":"ad","value":"x","domain":".ads.test"}]}}`})
-	equal(t, "Set-Cookie", call(Auto, shopURL).Header.Get("Set-Cookie"), "hop=[removed]")
+	equal(t, "Set-Cookie", call(fetcher.Auto, shopURL).Header.Get("Set-Cookie"), "hop=[removed]")
 
 	saved, changed := session.Save()
 	equal(t, "changed", changed, true)
-	session, err := LoadSession(saved)
+	session, err := fetcher.LoadSession(saved)
 	if err != nil {
 		t.Fatal(err)
 	}
 	g.answerWith(reply{body: `{"status":200,"data":"a","proxy":"later","userAgent":"UA/2"}`})
-	call(Single, shopURL)
+	call(fetcher.Single, shopURL)
 	equalJSON(t, g.sent, `{"method":"GET","url":"`+shopURL+`","followRedirects":10,"proxy":"secret-exit","headers":[["User-Agent","UA/1"],["Cookie","hop=secret1; wide=secret2"]]}`)
-	call(Browser, "https://www.shop.test/")
+	call(fetcher.Browser, "https://www.shop.test/")
 	equalJSON(t, g.sent, `{"url":"https://www.shop.test/","proxy":"secret-exit","userAgent":"UA/1","cookies":[{"name":"wide","value":"secret2","domain":".shop.test"}]}`)
-	call(Proxy, "https://other.test/")
+	call(fetcher.Proxy, "https://other.test/")
 	equalJSON(t, g.sent, `{"request":{"method":"GET","url":"https://other.test/","followRedirects":10,"headers":[["User-Agent","UA/1"]]}}`)
 	_, changed = session.Save()
 	equal(t, "changed by later answers", changed, false)
 
 	for _, status := range []int{200, 400} {
 		g.answerWith(reply{status: status, body: `{"error":"Invalid proxy value secret-exit"}`})
-		expect(t, call(Single, shopURL), ClientError, "Unsent SessionStale", "Invalid proxy value [removed]")
+		expect(t, call(fetcher.Single, shopURL), fetcher.ClientError, "exit gone, Unsent", "Invalid proxy value [removed]")
 	}
 
 	var shown strings.Builder
@@ -59,8 +61,8 @@ func TestSessionOnDirectIsACookieJar(t *testing.T) {
 		}
 		fmt.Fprint(w, len(r.Cookies()))
 	})
-	client, session := directClient(t), new(Session)
-	call := func(url string) Result {
+	client, session := directClient(t), new(fetcher.Session)
+	call := func(url string) fetcher.Result {
 		r := get(t, url)
 		r.Session = session
 		return fetch(t, client, r)

@@ -1,4 +1,4 @@
-package fetcher
+package foura
 
 import (
 	"errors"
@@ -10,6 +10,7 @@ import (
 	"github.com/go-faster/jx"
 	"golang.org/x/net/http/httpguts"
 
+	"crawld/fetcher"
 	"crawld/fetcher/internal/jar"
 )
 
@@ -31,7 +32,7 @@ type answer struct {
 	report         attemptReport
 	exit, agent    string
 	cookies        []jar.Cookie
-	refusal        Refusal
+	refusal        fetcher.Refusal
 	platformLimits struct{ concurrency, perMinute, running int }
 	// waits are retry_after_seconds and retryAfter, or NaN.
 	waits [2]float64

@@ -1,8 +1,9 @@
-package fetcher
+package call
 
 import (
 	"bytes"
 	"cmp"
+	"encoding/base64"
 	"encoding/json"
 	"net/url"
 	"regexp"
@@ -11,6 +12,8 @@ import (
 	"unicode"
 
 	"github.com/go-faster/jx"
+
+	"crawld/fetcher"
 )
 
 const (
@@ -29,86 +32,94 @@ var (
 	secretField = regexp.MustCompile(`(?i)"(?:request|session|cookies?|set-cookie)"\s*:\s*`)
 )
 
-// detailOf copies the start of a refusal's body, with the margin that scrub needs.
-func detailOf(data []byte) string { return string(cutBytes(data, maxDetailSize+MaxHeadersSize)) }
+// DetailOf copies the start of a refusal's body, with the margin that scrub needs.
+func DetailOf(data []byte) string {
+	return string(CutBytes(data, maxDetailSize+fetcher.MaxHeadersSize))
+}
 
 // removeSecrets makes the result fit to store, log and export.
-func (c *call) removeSecrets() {
-	result := &c.result
-	if c.request.Session != nil {
+func (c *Call) removeSecrets(outboundProxy string) {
+	result := &c.Result
+	if c.Request.Session != nil {
 		for i, line := range result.Header["Set-Cookie"] {
 			result.Header["Set-Cookie"][i] = line[:strings.IndexByte(line, '=')+1] + removed
 		}
 	}
-	if c.request.Endpoint != Direct && len(c.key) >= shortestKeyInPage {
+	if len(c.Key) >= shortestKeyInPage {
 		c.maskKey()
 	}
 	if result.Error == "" {
 		return
 	}
-	secrets := c.secrets()
-	if result.Stopped == nil {
-		result.Error = printable(secrets.scrub(result.Error, maxErrorSize))
-	}
+	secrets := c.secrets(outboundProxy)
+	result.Error = Printable(secrets.scrub(result.Error, maxErrorSize))
 	if result.Refusal != nil {
 		result.Refusal.Detail = strings.ToValidUTF8(secrets.scrub(result.Refusal.Detail, maxDetailSize), "")
 	}
-	if result.Raw {
-		result.Body = []byte(secrets.scrub(string(cutBytes(result.Body, 2*maxRawSize)), maxRawSize))
+	if result.RawAnswer != nil {
+		result.RawAnswer = []byte(secrets.scrub(string(CutBytes(result.RawAnswer, 2*maxRawSize)), maxRawSize))
 	}
 }
 
 // maskKey overwrites the API key where FourA passed it on as part of a page.
-func (c *call) maskKey() {
+func (c *Call) maskKey() {
 	// Pages have few underscores, so a search from the one in "pk_live_" is quick.
-	tail := c.key
+	tail := c.Key
 	if at := strings.IndexByte(tail, '_'); at >= 0 && len(tail)-at >= shortestKeyInPage {
 		tail = tail[at:]
 	}
-	for rest := c.result.Body; ; {
+	for rest := c.Result.Body; ; {
 		at := bytes.Index(rest, []byte(tail))
 		if at < 0 {
 			break
 		}
 		rest = rest[at+copy(rest[at:], strings.Repeat("*", len(tail))):]
 	}
-	for _, values := range c.result.Header {
+	for _, values := range c.Result.Header {
 		for i, value := range values {
-			values[i] = strings.ReplaceAll(value, c.key, removed)
+			values[i] = strings.ReplaceAll(value, c.Key, removed)
 		}
 	}
-	c.result.RequestID = strings.ReplaceAll(c.result.RequestID, c.key, removed)
+	c.Result.RequestID = strings.ReplaceAll(c.Result.RequestID, c.Key, removed)
 }
 
 // secretList holds the values that a call sent and that nobody may read back.
 type secretList []string
 
-func (c *call) secrets() secretList {
-	r := c.request
+func (c *Call) secrets(outboundProxy string) secretList {
+	r := c.Request
 	var list secretList
-	list.add(c.key, r.sessionExit())
-	for _, field := range r.headers {
-		if !field.harmless() && !strings.EqualFold(field.name, "Host") {
-			list.add(field.value)
+	list.add(c.Key, r.SessionExit())
+	for _, field := range r.Headers {
+		if !field.Harmless() && !strings.EqualFold(field.Name, "Host") {
+			list.add(field.Value)
 			list.addParts(field)
 		}
 	}
-	for _, cookie := range c.browserCookies() {
-		list.add(cookie.Value)
+	if c.Target != nil {
+		for _, cookie := range r.BrowserCookies(c.Target) {
+			list.add(cookie.Value)
+		}
 	}
 	var proxy string
 	var ignored []string
-	_ = json.Unmarshal(r.options.get("proxy"), &proxy) // absent, or checked by its rule
-	_ = json.Unmarshal(r.options.get("ignoreProxies"), &ignored)
-	for _, address := range append(ignored, proxy, c.client.config.Proxy, r.URL) {
+	_ = json.Unmarshal(r.Options.Get("proxy"), &proxy) // absent, or checked by its rule
+	_ = json.Unmarshal(r.Options.Get("ignoreProxies"), &ignored)
+	for _, address := range append(ignored, proxy, outboundProxy, r.URL) {
 		if parsed, err := url.Parse(address); err == nil && parsed.User != nil {
 			password, _ := parsed.User.Password()
-			list.add(password, basicAuth(parsed.User))
+			list.add(password, BasicAuth(parsed.User))
 		}
 	}
 	// A secret that holds another must go first.
 	slices.SortFunc(list, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
 	return list
+}
+
+// BasicAuth encodes a login for the Authorization header.
+func BasicAuth(user *url.Userinfo) string {
+	password, _ := user.Password()
+	return base64.StdEncoding.EncodeToString([]byte(user.Username() + ":" + password))
 }
 
 // add lists each value as it is and as JSON spells it.
@@ -124,13 +135,13 @@ func (l *secretList) add(values ...string) {
 }
 
 // addParts lists the token after a scheme such as Bearer, and each cookie's value.
-func (l *secretList) addParts(field headerField) {
-	if !strings.EqualFold(field.name, "Cookie") {
-		_, token, _ := strings.Cut(field.value, " ")
+func (l *secretList) addParts(field fetcher.HeaderField) {
+	if !strings.EqualFold(field.Name, "Cookie") {
+		_, token, _ := strings.Cut(field.Value, " ")
 		l.add(token)
 		return
 	}
-	for pair := range strings.SplitSeq(field.value, ";") {
+	for pair := range strings.SplitSeq(field.Value, ";") {
 		_, value, _ := strings.Cut(pair, "=")
 		l.add(value)
 	}
@@ -139,7 +150,7 @@ func (l *secretList) addParts(field headerField) {
 // scrub returns at most size bytes of text, without secrets or an echoed request.
 func (l secretList) scrub(text string, size int) string {
 	// The margin keeps a secret that straddles the cut whole until it is removed.
-	text = dropSecretFields(text[:min(len(text), size+MaxHeadersSize)])
+	text = dropSecretFields(text[:min(len(text), size+fetcher.MaxHeadersSize)])
 	for _, secret := range l {
 		text = strings.ReplaceAll(text, secret, removed)
 	}
@@ -166,8 +177,8 @@ func dropSecretFields(text string) string {
 	}
 }
 
-// printable makes a server's words one line that is safe in a terminal.
-func printable(text string) string {
+// Printable makes a server's words one line that is safe in a terminal.
+func Printable(text string) string {
 	return strings.Map(func(r rune) rune {
 		if !unicode.IsPrint(r) {
 			return ' '

@@ -1,4 +1,4 @@
-package fetcher
+package client
 
 import (
 	"bytes"
@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/go-faster/jx"
+
+	"crawld/fetcher"
 )
 
 func benchPage() string {
@@ -41,16 +43,16 @@ func BenchmarkFetch(b *testing.B) {
 	quoted.Str(page)
 	for _, bench := range []struct {
 		name, answer, coding string
-		spec                 Spec
+		spec                 fetcher.Spec
 	}{
-		{"direct", page, "", Spec{Endpoint: Direct}},
-		{"direct gzip", compress("gzip", page), "gzip", Spec{Endpoint: Direct}},
-		{"single", `{"status":200,"headers":[{"result":{"code":200},"content-type":"text/html"}],"data":` + quoted.String() + `}`, "", Spec{Endpoint: Single}},
-		{"single buffer", bufferAnswer([]byte(page)), "", Spec{Endpoint: Single, Options: `{"returnBuffer":true}`}},
+		{"direct", page, "", fetcher.Spec{Endpoint: fetcher.Direct}},
+		{"direct gzip", compress("gzip", page), "gzip", fetcher.Spec{Endpoint: fetcher.Direct}},
+		{"single", `{"status":200,"headers":[{"result":{"code":200},"content-type":"text/html"}],"data":` + quoted.String() + `}`, "", fetcher.Spec{Endpoint: fetcher.Single}},
+		{"single buffer", bufferAnswer([]byte(page)), "", fetcher.Spec{Endpoint: fetcher.Single, Options: `{"returnBuffer":true}`}},
 	} {
 		b.Run(bench.name, func(b *testing.B) {
 			bench.spec.URL = servePage(b, []byte(bench.answer), bench.coding)
-			client, r := newClient(b, Config{BaseURL: bench.spec.URL, APIKey: testKey, AllowPrivate: true}), request(b, bench.spec)
+			client, r := newClient(b, fetcher.Config{BaseURL: bench.spec.URL, APIKey: testKey, AllowPrivate: true}), request(b, bench.spec)
 			b.ReportAllocs()
 			b.SetParallelism(32)
 			b.RunParallel(func(pb *testing.PB) {
@@ -67,14 +69,14 @@ func BenchmarkFetch(b *testing.B) {
 }
 
 func BenchmarkNewRequest(b *testing.B) {
-	for name, spec := range map[string]Spec{
-		"plain":   {Endpoint: Single},
-		"options": {Endpoint: Single, Options: requiresPrice, Headers: `{"Accept-Language":"de"}`},
+	for name, spec := range map[string]fetcher.Spec{
+		"plain":   {Endpoint: fetcher.Single},
+		"options": {Endpoint: fetcher.Single, Options: requiresPrice, Headers: `{"Accept-Language":"de"}`},
 	} {
 		b.Run(name, func(b *testing.B) {
 			b.ReportAllocs()
 			for b.Loop() {
-				if _, err := NewRequest(spec); err != nil {
+				if _, err := fetcher.NewRequest(spec); err != nil {
 					b.Fatal(err)
 				}
 			}
@@ -90,18 +92,18 @@ func BenchmarkLargeBodies(b *testing.B) {
 	for _, name := range []string{"sized", "chunked", "gzip", "br", "zstd", "single"} {
 		b.Run(name, func(b *testing.B) {
 			page := strings.Repeat("a", size)
-			spec := Spec{Endpoint: Direct}
+			spec := fetcher.Spec{Endpoint: fetcher.Direct}
 			switch name {
 			case "sized":
 				spec.URL = servePage(b, []byte(page), "")
 			case "chunked":
 				spec.URL = serve(b, reply{body: page}.ServeHTTP)
 			case "single":
-				spec = Spec{Endpoint: Single, URL: serve(b, reply{body: textAnswer("text/html", page)}.ServeHTTP)}
+				spec = fetcher.Spec{Endpoint: fetcher.Single, URL: serve(b, reply{body: textAnswer("text/html", page)}.ServeHTTP)}
 			default:
 				spec.URL = servePage(b, []byte(compress(name, page)), name)
 			}
-			client, r := newClient(b, Config{BaseURL: spec.URL, APIKey: testKey, AllowPrivate: true}), request(b, spec)
+			client, r := newClient(b, fetcher.Config{BaseURL: spec.URL, APIKey: testKey, AllowPrivate: true}), request(b, spec)
 			for b.Loop() {
 				var calls sync.WaitGroup
 				for range 128 {

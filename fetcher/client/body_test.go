@@ -1,4 +1,4 @@
-package fetcher
+package client
 
 import (
 	"bytes"
@@ -15,6 +15,7 @@ import (
 	"github.com/andybalholm/brotli"
 	"github.com/klauspost/compress/zstd"
 
+	"crawld/fetcher"
 	"crawld/fetcher/internal/body"
 )
 
@@ -38,7 +39,7 @@ func compress(coding, page string) string {
 	return packed.String()
 }
 
-func serveEncoded(t testing.TB, coding, packed string) *Request {
+func serveEncoded(t testing.TB, coding, packed string) *fetcher.Request {
 	return get(t, serve(t, reply{header: map[string]string{"Content-Encoding": coding}, body: packed}.ServeHTTP))
 }
 
@@ -55,12 +56,12 @@ func TestContentEncodings(t *testing.T) {
 			whole.Release()
 
 			r.MaxBody--
-			expect(t, fetch(t, client, r), ApplicationError, "", "max_body")
+			expect(t, fetch(t, client, r), fetcher.ApplicationError, "bad page", "max_body")
 			r.MaxBody, r.Truncate = 500, true
 			equal(t, "truncated body", string(fetch(t, client, r).Body), large[:500])
 
 			for _, end := range []int{2, len(packed) / 2, len(packed) - 1} {
-				if cut := fetch(t, client, serveEncoded(t, coding, packed[:end])); cut.Outcome != ApplicationError || cut.Body != nil {
+				if cut := fetch(t, client, serveEncoded(t, coding, packed[:end])); cut.Outcome != fetcher.ApplicationError || cut.Body != nil {
 					t.Errorf("a stream cut at %d gives %s with %d bytes", end, cut.Outcome, len(cut.Body))
 				}
 			}
@@ -77,15 +78,15 @@ func TestContentEncodings(t *testing.T) {
 	} {
 		equal(t, coding, string(fetch(t, client, serveEncoded(t, coding, packed)).Body), small)
 	}
-	expect(t, fetch(t, client, serveEncoded(t, "compress", small)), ApplicationError, "", "not supported")
+	expect(t, fetch(t, client, serveEncoded(t, "compress", small)), fetcher.ApplicationError, "bad page", "not supported")
 }
 
 func TestLargeBodiesShareABudgetWithoutDeadlock(t *testing.T) {
 	const budget, size = 2 << 20, 3 << 20
 	page := strings.Repeat("a", size)
-	client := directClient(t)
-	client.budget = body.NewBudget(budget)
-	requests := []*Request{serveEncoded(t, "identity", page), serveEncoded(t, "gzip", compress("gzip", page))}
+	client := withBudget(fetcher.Config{AllowPrivate: true}, body.NewBudget(budget))
+	defer client.Close()
+	requests := []*fetcher.Request{serveEncoded(t, "identity", page), serveEncoded(t, "gzip", compress("gzip", page))}
 	var calls sync.WaitGroup
 	for i := range 12 {
 		calls.Go(func() {
@@ -106,15 +107,15 @@ func TestWaitingForMemoryIsOffTheClock(t *testing.T) {
 	site := serve(t, func(w http.ResponseWriter, r *http.Request) {
 		http.ServeContent(w, r, "", time.Time{}, strings.NewReader(page[:len(page)-len(r.URL.RawQuery)]))
 	})
-	client := directClient(t)
-	client.budget = body.NewBudget(1)
+	client := withBudget(fetcher.Config{AllowPrivate: true}, body.NewBudget(1))
+	defer client.Close()
 	held := fetch(t, client, get(t, site))
-	waiting := make(chan Result)
+	waiting := make(chan fetcher.Result)
 	go func() {
-		waiting <- fetch(t, client, request(t, Spec{URL: site, Endpoint: Direct, Options: `{"timeout_ms":500}`}))
+		waiting <- fetch(t, client, request(t, fetcher.Spec{URL: site, Endpoint: fetcher.Direct, Options: `{"timeout_ms":500}`}))
 	}()
 
-	expect(t, fetch(t, client, get(t, site+"?small")), Success, "", "")
+	expect(t, fetch(t, client, get(t, site+"?small")), fetcher.Success, "", "")
 	select {
 	case early := <-waiting:
 		t.Fatalf("a second large body did not wait: %s %s", early.Outcome, early.Error)
@@ -123,6 +124,6 @@ func TestWaitingForMemoryIsOffTheClock(t *testing.T) {
 	copied := held
 	held.Release()
 	copied.Release()
-	expect(t, <-waiting, Success, "", "")
+	expect(t, <-waiting, fetcher.Success, "", "")
 	equal(t, "budget in use", client.budget.Used(), 1<<20)
 }

@@ -1,4 +1,4 @@
-package fetcher
+package foura
 
 import (
 	"math"

@@ -1,4 +1,4 @@
-package fetcher
+package call
 
 import (
 	"bytes"
@@ -44,14 +44,14 @@ var signStarts = func() (starts [][tagStart]byte) {
 	return starts
 }()
 
-// challengeIn names the vendor if an answer is a known bot check, or returns "".
-func challengeIn(header http.Header, page []byte) string {
+// ChallengeIn names the vendor if an answer is a known bot check, or returns "".
+func ChallengeIn(header http.Header, page []byte) string {
 	for _, known := range challengeHeaders {
 		if values := header[known.name]; len(values) > 0 && slices.Contains(known.values, values[0]) {
 			return known.vendor
 		}
 	}
-	for top := cutBytes(page, signWithin); ; top = top[1:] {
+	for top := CutBytes(page, signWithin); ; top = top[1:] {
 		at := bytes.IndexByte(top, '<')
 		if at < 0 {
 			return ""
@@ -67,4 +67,5 @@ func challengeIn(header http.Header, page []byte) string {
 	}
 }
 
-func cutBytes(data []byte, size int) []byte { return data[:min(len(data), size)] }
+// CutBytes returns at most the first size bytes.
+func CutBytes(data []byte, size int) []byte { return data[:min(len(data), size)] }

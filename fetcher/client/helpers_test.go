@@ -1,4 +1,4 @@
-package fetcher
+package client
 
 import (
 	"encoding/json"
@@ -9,6 +9,8 @@ import (
 	"strings"
 	"sync"
 	"testing"
+
+	"crawld/fetcher"
 )
 
 const testKey = "pk_live_0123456789abcdef"
@@ -20,7 +22,7 @@ func serve(t testing.TB, handler http.HandlerFunc) string {
 	return server.URL
 }
 
-func newClient(t testing.TB, config Config) *Client {
+func newClient(t testing.TB, config fetcher.Config) *Client {
 	t.Helper()
 	client, err := New(config)
 	if err != nil {
@@ -30,43 +32,49 @@ func newClient(t testing.TB, config Config) *Client {
 	return client
 }
 
-func directClient(t testing.TB) *Client { return newClient(t, Config{AllowPrivate: true}) }
+func directClient(t testing.TB) *Client { return newClient(t, fetcher.Config{AllowPrivate: true}) }
 
-func request(t testing.TB, spec Spec) *Request {
+func request(t testing.TB, spec fetcher.Spec) *fetcher.Request {
 	t.Helper()
-	r, err := NewRequest(spec)
+	r, err := fetcher.NewRequest(spec)
 	if err != nil {
 		t.Fatal(err)
 	}
 	return r
 }
 
-func get(t testing.TB, url string) *Request { return request(t, Spec{URL: url, Endpoint: Direct}) }
+func get(t testing.TB, url string) *fetcher.Request {
+	return request(t, fetcher.Spec{URL: url, Endpoint: fetcher.Direct})
+}
 
-func fetch(t testing.TB, client *Client, r *Request) Result {
-	result := client.Fetch(t.Context(), r)
+func fetch(t testing.TB, client *Client, r *fetcher.Request) fetcher.Result {
+	result := client.Follow(t.Context(), r)
 	t.Cleanup(result.Release)
 	return result
 }
 
-// flagsOf lists the result's flags that are set, in the order of its fields.
-func flagsOf(result Result) string {
+// flagsOf lists the result's cause, unless it is NoFault, and the facts beside it.
+func flagsOf(result fetcher.Result) string {
 	var names []string
-	for field, value := range reflect.ValueOf(result).Fields() {
-		if value.Kind() == reflect.Bool && value.Bool() && field.Name != "Decoded" {
-			names = append(names, field.Name)
+	add := func(name string, set bool) {
+		if set {
+			names = append(names, name)
 		}
 	}
-	return strings.Join(names, " ")
+	add(result.Cause.String(), result.Cause != fetcher.NoFault)
+	add("Raw", result.RawAnswer != nil)
+	add("NotModified", result.NotModified())
+	add("Unsent", result.Unsent)
+	return strings.Join(names, ", ")
 }
 
 // expect checks the outcome, every flag, and that the error mentions cause.
-func expect(t *testing.T, got Result, outcome Outcome, flags, cause string) {
+func expect(t *testing.T, got fetcher.Result, outcome fetcher.Outcome, flags, cause string) {
 	t.Helper()
-	if got.Outcome != outcome || flagsOf(got) != flags || !strings.Contains(got.Error, cause) || (got.Error == "") != (outcome == Success) {
+	if got.Outcome != outcome || flagsOf(got) != flags || !strings.Contains(got.Error, cause) || (got.Error == "") != (outcome == fetcher.Success) {
 		t.Fatalf("got %s [%s] %q, want %s [%s] with %q", got.Outcome, flagsOf(got), got.Error, outcome, flags, cause)
 	}
-	if (got.Refusal != nil) != (outcome == RateLimit) {
+	if (got.Refusal != nil) != (outcome == fetcher.RateLimit) {
 		t.Fatalf("Refusal = %+v on outcome %s", got.Refusal, outcome)
 	}
 }
@@ -127,7 +135,7 @@ func newGateway(t testing.TB, canned reply) *gateway {
 		}
 		g.reply.ServeHTTP(w, r)
 	})
-	g.Client = newClient(t, Config{BaseURL: base + "/api/", APIKey: testKey})
+	g.Client = newClient(t, fetcher.Config{BaseURL: base + "/api/", APIKey: testKey})
 	return g
 }
 

@@ -1,0 +1,124 @@
+package foura
+
+import (
+	"cmp"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"crawld/fetcher"
+	"crawld/fetcher/internal/call"
+)
+
+// judgeAnswer settles a call that FourA ran, from what it says of the target.
+func (c apiCall) judgeAnswer(got *answer) {
+	r, result := c.Request, &c.Result
+	// When auto gives up, the status is FourA's own.
+	if got.status >= 100 && got.status <= 999 && (got.rung != "fail" || got.failure == "") {
+		result.Status = got.status
+	}
+	final := c.readHops(got.hops)
+	if got.hasPage && result.Status != 0 && call.HasBody(r.Method, result.Status) {
+		result.Body, result.Decoded = got.page, got.pageIsText
+	}
+
+	billed := got.failure == "" && (result.Status == http.StatusOK || r.Endpoint != fetcher.Browser && r.Options.Validation.Accepts(result.Status))
+	if billed {
+		result.CreditsBilled = result.Credits
+	}
+	if got.failure != "" {
+		c.judgeFailure(got)
+	} else {
+		c.JudgePage(billed || r.Options.Validation.Accepts(result.Status) || c.passesCheckStatus(), c.challenge(got), c.violation(got))
+		if result.Cause == fetcher.BadPage && (result.Status == http.StatusCreated || result.Status == http.StatusNoContent) {
+			result.Cause = fetcher.NoFault // the target did as asked, though FourA counts only a 200
+		}
+	}
+	c.checkPage(got)
+	if r.Session != nil {
+		c.updateSession(got, final)
+	}
+}
+
+// passesCheckStatus reports whether a browser job asked for just this status.
+func (c apiCall) passesCheckStatus() bool {
+	return c.Request.Endpoint == fetcher.Browser && c.Request.Options.Number("checkStatus", 0) == c.Result.Status
+}
+
+// readHops notes the final headers and URL, and gives each hop's cookies to the
+// session. It returns the final URL, or nil if a Location was unreadable.
+func (c apiCall) readHops(hops []answerHop) *url.URL {
+	at := c.Target
+	for i, hop := range hops {
+		c.Result.Header = hop.header
+		// A browser's flat headers may come from any URL, and its cookies come in a list of their own.
+		if session := c.Request.Session; session != nil && at != nil && c.Request.Endpoint != fetcher.Browser {
+			session.Receive(at, hop.header["Set-Cookie"])
+		}
+		location := hop.header.Get("Location")
+		if i == len(hops)-1 || location == "" || at == nil || hop.status != 0 && !call.IsRedirect(hop.status) {
+			continue
+		}
+		at, _ = c.Redirect(hop.status, location)
+	}
+	return at
+}
+
+func (c apiCall) challenge(got *answer) string {
+	header := c.Result.Header
+	if got.solved || c.Request.Endpoint == fetcher.Browser {
+		header = nil // it may be that of a challenge since cleared
+	}
+	known := call.ChallengeIn(header, c.Result.Body)
+	if got.unsolved {
+		return cmp.Or(got.vendor, known, "reported by FourA")
+	}
+	return known
+}
+
+// violation applies validate for browser, which has none of its own.
+func (c apiCall) violation(got *answer) string {
+	if c.Request.Endpoint != fetcher.Browser {
+		return ""
+	}
+	return c.Request.Options.Validation.Violation(got.status, []http.Header{c.Result.Header}, c.Result.Body)
+}
+
+// checkPage keeps a body that is too large or damaged from passing as the page.
+func (c apiCall) checkPage(got *answer) {
+	r, result := c.Request, &c.Result
+	oversize := len(result.Body) > c.MaxBody
+	switch {
+	case r.Truncate:
+		result.Body = call.CutBytes(result.Body, c.MaxBody)
+	case oversize && result.Outcome == fetcher.Success:
+		result.Body = nil
+		c.Fail(fetcher.ApplicationError, fetcher.BadPage, c.TooLarge())
+	case oversize:
+		result.Body = nil
+	case result.Outcome == fetcher.Success && got.pageIsText && len(result.Body) > 0 && isDamaged(result.Header, result.Body):
+		cause := fetcher.BadPage
+		if (r.Endpoint == fetcher.Single || r.Endpoint == fetcher.Proxy) && !c.wantsBuffer() {
+			cause = fetcher.Damaged
+		}
+		result.Body = nil
+		c.Fail(fetcher.ApplicationError, cause, "FourA sent the body as text, which damaged it: it is binary or not UTF-8, and needs returnBuffer on single or proxy")
+	}
+	result.Decoded = result.Decoded && result.Body != nil
+}
+
+// updateSession adds the answer's cookies, and the exit and user agent that got through.
+func (c apiCall) updateSession(got *answer, final *url.URL) {
+	session := c.Request.Session
+	for _, cookie := range got.cookies {
+		if cookie.Domain == "" && final != nil {
+			cookie.Domain = final.Hostname()
+		}
+		cookie.Domain, cookie.Path = strings.ToLower(cookie.Domain), cmp.Or(cookie.Path, "/")
+		session.Put(cookie)
+	}
+	turnedAway := c.Result.Cause == fetcher.TurnedAway || c.Result.Cause == fetcher.TurnedAwayForNow
+	if got.failure == "" && c.Result.Status != 0 && !turnedAway && c.Result.Status != http.StatusTooManyRequests {
+		session.Adopt(got.exit, got.agent)
+	}
+}

@@ -1,0 +1,47 @@
+package call
+
+import (
+	"context"
+	"net/http/httptrace"
+	"sync/atomic"
+	"time"
+)
+
+// watchdog bounds one HTTP exchange, and notes whether it got a connection.
+type watchdog struct {
+	timeout, left time.Duration
+	since         time.Time
+	timer         *time.Timer
+	cancel        context.CancelFunc
+	trace         httptrace.ClientTrace
+
+	expired, connected atomic.Bool
+}
+
+// startWatchdog starts the clock on an exchange, which must use the returned
+// context and end with stop.
+func startWatchdog(ctx context.Context, timeout time.Duration) (context.Context, *watchdog) {
+	w := &watchdog{timeout: timeout, left: timeout, since: time.Now()}
+	ctx, w.cancel = context.WithCancel(ctx)
+	w.timer = time.AfterFunc(timeout, func() {
+		w.expired.Store(true)
+		w.cancel()
+	})
+	w.trace.GotConn = func(httptrace.GotConnInfo) { w.connected.Store(true) }
+	return httptrace.WithClientTrace(ctx, &w.trace), w
+}
+
+func (w *watchdog) Pause() {
+	w.timer.Stop()
+	w.left -= time.Since(w.since)
+}
+
+func (w *watchdog) Resume() {
+	w.since = time.Now()
+	w.timer.Reset(w.left)
+}
+
+func (w *watchdog) stop() {
+	w.timer.Stop()
+	w.cancel()
+}
