@@ -6,7 +6,7 @@ import (
 	"crawld/fetcher"
 )
 
-// depth says how far down auto's ladder a call goes, as the number of pools
+// depth says how far down auto's ladder a call goes, as the number of endpoints
 // that it may use: single, then proxy, then browser.
 type depth int
 
@@ -18,13 +18,13 @@ const (
 
 const (
 	trackedHosts = 4096
-	// hostProof shallow answers running predict that a host's next is shallow too.
+	// hostProof shallow answers in a row predict that a host's next is shallow too.
 	hostProof = 3
-	// Predictions are acted on once enoughCredit of them have come true. A wrong
+	// Predictions are acted on once enoughTrust of them have come true. A wrong
 	// one costs wrongCost, so only those that fail less often than that count.
-	enoughCredit = 50
-	wrongCost    = 150
-	mostCredit   = 600
+	enoughTrust = 50
+	wrongCost   = 150
+	mostTrust   = 600
 	// lookBack is how many calls decide what the next one, whose host is not yet
 	// known, must find free. So at most one in that many finds less than it needs.
 	lookBack = 100
@@ -63,7 +63,7 @@ func (b byDepth) first(least int) depth {
 	return toBrowser
 }
 
-// extend lengthens the runs that a call of depth d keeps up, and ends the others.
+// extend lengthens the streaks that a call of depth d keeps up, and ends the others.
 func (b byDepth) extend(d depth, by, longest int) byDepth {
 	for i := range b {
 		if b[i] = min(b[i]+by, longest); d > depth(i+1) {
@@ -73,11 +73,11 @@ func (b byDepth) extend(d depth, by, longest int) byDepth {
 	return b
 }
 
-// evidence is what auto's answers have shown of the pools that each host needs.
+// evidence is what auto's answers have shown of the endpoints that each host needs.
 type evidence struct {
-	hosts  *simplelru.LRU[string, byDepth] // runs of answers
-	credit byDepth
-	recent byDepth // runs of calls predicted to stay shallow
+	hosts  *simplelru.LRU[string, byDepth] // answers in a row
+	trust  byDepth
+	recent byDepth // calls in a row that were predicted to stay shallow
 	// paired counts down from the last answer whose sub-calls may have overlapped.
 	paired int
 }
@@ -88,14 +88,14 @@ func newEvidence() evidence {
 }
 
 // trusted is the shallowest depth that predictions may be acted on for.
-func (e *evidence) trusted() depth { return e.credit.first(enoughCredit) }
+func (e *evidence) trusted() depth { return e.trust.first(enoughTrust) }
 
 // likely is the depth to make room for before the host is known.
 func (e *evidence) likely() depth { return max(e.recent.first(lookBack), e.trusted()) }
 
 func (e *evidence) predicted(host string) depth {
-	runs, _ := e.hosts.Peek(host)
-	return runs.first(hostProof)
+	streaks, _ := e.hosts.Peek(host)
+	return streaks.first(hostProof)
 }
 
 // reserve returns the depth that a call to host must reserve.
@@ -105,10 +105,10 @@ func (e *evidence) reserve(host string) depth {
 	return max(d, e.trusted())
 }
 
-// slots is how many of p's an auto call reserves. One call may run two proxy
+// slots is how many of m's an auto call reserves. One call may run two proxy
 // sub-calls at once, which shows as more sub-calls than its rung explains.
-func (e *evidence) slots(p *pool) int {
-	if e.paired > 0 && p.endpoint == fetcher.Proxy && p.slots.width >= 4 {
+func (e *evidence) slots(m *meter) int {
+	if e.paired > 0 && m.endpoint == fetcher.Proxy && m.slots.width >= 4 {
 		return 2
 	}
 	return 1
@@ -121,12 +121,12 @@ func (e *evidence) note(host string, reached depth, subCalls int) (changed bool)
 	}
 	predicted, trusted := e.predicted(host), e.trusted()
 	for d := predicted; d < toBrowser; d++ {
-		credit := &e.credit[d-1]
-		if *credit = min(*credit+1, mostCredit); reached > d {
-			*credit = max(*credit-wrongCost, -wrongCost)
+		trust := &e.trust[d-1]
+		if *trust = min(*trust+1, mostTrust); reached > d {
+			*trust = max(*trust-wrongCost, -wrongCost)
 		}
 	}
-	runs, _ := e.hosts.Peek(host)
-	e.hosts.Add(host, runs.extend(reached, 1, hostProof))
+	streaks, _ := e.hosts.Peek(host)
+	e.hosts.Add(host, streaks.extend(reached, 1, hostProof))
 	return e.trusted() != trusted || trusted < toBrowser && e.predicted(host) != predicted
 }

@@ -13,7 +13,7 @@ const (
 	answered   ending = iota // it ran and is over
 	turnedAway               // it was refused, and counts for nothing
 	unsent                   // it never reached the gateway
-	lost                     // it may still be running
+	lost                     // it may still be in flight
 )
 
 func endingOf(r *fetcher.Result) ending {
@@ -32,8 +32,8 @@ func endingOf(r *fetcher.Result) ending {
 // job may go again, and otherwise the zero time.
 func (g *Governor) Finish(c *Call, r *fetcher.Result, now time.Time) (retryAt time.Time) {
 	g.advance(now)
-	c.pool.slots.inFlight--
-	if c.pool == g.direct {
+	c.meter.slots.inFlight--
+	if c.meter == g.direct {
 		return time.Time{}
 	}
 	end := endingOf(r)
@@ -43,48 +43,47 @@ func (g *Governor) Finish(c *Call, r *fetcher.Result, now time.Time) (retryAt ti
 		g.keyRejected(c)
 		retryAt = now
 	case end == turnedAway:
-		c.pool.ramp.measure(g.now - c.started)
+		c.meter.ramp.measure(g.now - c.started)
 		retryAt = g.timeOf(g.refused(c, r.Refusal))
 		g.dirty = true
 	case r.Outcome == fetcher.ServiceError, r.Outcome == fetcher.ServiceFail:
 		g.failed(c, r)
 	case end == answered && !r.Unsent:
-		c.pool.ramp.served(g.now - c.started)
 		g.served(c)
 	}
 	g.announceAll()
 	return retryAt
 }
 
-// settle gives back what a call held, and what it turns out not to have used.
+// settle gives back what a call took, and what it turns out not to have used.
 func (g *Governor) settle(c *Call, r *fetcher.Result, end ending) {
-	p := c.pool
-	p.ramp.answered(c)
-	p.gate.finish(c)
+	m := c.meter
+	m.ramp.answered(c)
+	m.breaker.finish(c)
 	g.account.finish(c)
-	g.credits.reserved -= p.price
+	g.credits.reserved -= m.price
 	g.credits.spent += r.CreditsBilled
 	if end == turnedAway || end == unsent {
-		p.rate.charge(c.started, -1)
+		m.rate.charge(c.started, -1)
 		if c.day == g.day {
-			p.quota.used--
+			m.quota.used--
 		}
 	}
-	g.restSlot(p, c, end)
-	if p == g.auto {
+	g.restSlot(m, c, end)
+	if m == g.auto {
 		g.releaseLadder(c, r, end)
-	} else if g.auto.waiting && p.slots.width == 1 {
-		// Auto is owed half as much again, as it also waits for the other pools.
-		p.contest.timeLead = min(p.contest.timeLead, 0) + (g.now-c.started)*3/2
+	} else if g.auto.waiting && m.slots.width == 1 {
+		// Auto is owed half as much again, as it also waits for the other endpoints.
+		m.contest.timeLead = min(m.contest.timeLead, 0) + (g.now-c.started)*3/2
 	}
 }
 
-func (g *Governor) restSlot(p *pool, c *Call, end ending) {
+func (g *Governor) restSlot(m *meter, c *Call, end ending) {
 	switch end {
 	case answered:
-		p.slots.answered(g.now-c.started, p.ramp.instant >= localProof && p.rate.ceiling() == 0, g.now)
+		m.slots.answered(g.now-c.started, g.now)
 	case lost:
-		p.slots.abandoned(g.now)
+		m.slots.abandoned(g.now)
 	case turnedAway, unsent:
 	}
 }

@@ -1,10 +1,10 @@
 // Package limit decides when a call may start, so that a FourA plan is used to
 // its ceiling without refusals.
 //
-// The caller tells a Governor which pools have work (Demand), asks whether a
+// The caller tells a Governor which endpoints have work (Demand), asks whether a
 // call may start (Check), and reports each call (Start, Finish). After any
 // Finish or change of demand, and at each Verdict.RetryAt, it asks again for
-// every pool that has work, one start per pool in turn, until none may start.
+// every endpoint that has work, one start per endpoint in turn, until none may start.
 package limit
 
 import (
@@ -21,9 +21,9 @@ type Governor struct {
 	cfg    Config
 	random *rand.Rand
 
-	foura        [4]*pool // single, proxy and browser in auto's order, then auto
-	auto, direct *pool
-	account      gate // concerns all of foura
+	foura        [4]*meter // single, proxy and browser in auto's order, then auto
+	auto, direct *meter
+	account      breaker // concerns all of foura
 
 	noKey       bool
 	calls       uint64 // started so far
@@ -40,7 +40,7 @@ type Governor struct {
 
 // Call is a call in flight.
 type Call struct {
-	pool    *pool
+	meter   *meter
 	number  uint64
 	started tick
 	day     int64
@@ -58,17 +58,17 @@ type Call struct {
 func New(cfg Config, seed uint64) *Governor {
 	g := &Governor{random: rand.New(rand.NewPCG(seed, seed)), evidence: newEvidence()}
 	for i, e := range [...]fetcher.Endpoint{fetcher.Single, fetcher.Proxy, fetcher.Browser, fetcher.Auto} {
-		g.foura[i] = &pool{endpoint: e, price: e.UsualPrice(), contest: contest{cost: 1}}
+		g.foura[i] = &meter{endpoint: e, price: e.UsualPrice(), contest: contest{cost: 1}}
 	}
-	g.auto, g.direct = g.pool(fetcher.Auto), &pool{endpoint: fetcher.Direct}
+	g.auto, g.direct = g.meter(fetcher.Auto), &meter{endpoint: fetcher.Direct}
 	g.apply(cfg)
 	return g
 }
 
-func (g *Governor) pool(e fetcher.Endpoint) *pool {
-	for _, p := range g.foura {
-		if p.endpoint == e {
-			return p
+func (g *Governor) meter(e fetcher.Endpoint) *meter {
+	for _, m := range g.foura {
+		if m.endpoint == e {
+			return m
 		}
 	}
 	return g.direct
@@ -92,13 +92,13 @@ func (g *Governor) apply(cfg Config) {
 	shareChanged := cfg.part(1e6) != g.cfg.part(1e6)
 	g.cfg = cfg
 	for _, e := range fetcher.Endpoints {
-		p, plan := g.pool(e), cfg.own(e)
+		m, plan := g.meter(e), cfg.own(e)
 		if shareChanged {
-			p.slots.width, p.rate.learned, p.rate.probing = 0, 0, false
+			m.slots.width, m.rate.learned, m.rate.probing = 0, 0, false
 		}
-		p.slots.configure(plan.Concurrency)
-		p.rate.configure(plan.PerMinute)
-		p.quota.perDay = plan.PerDay
+		m.slots.configure(plan.Concurrency)
+		m.rate.configure(plan.PerMinute)
+		m.quota.perDay = plan.PerDay
 	}
 }
 
@@ -115,104 +115,104 @@ func (g *Governor) SetKey(present bool, now time.Time) {
 
 // Demand says whether e has a call that could start.
 func (g *Governor) Demand(e fetcher.Endpoint, waiting bool, _ time.Time) {
-	p := g.pool(e)
-	if p.waiting = waiting; !waiting {
-		p.bound = BoundNone
+	m := g.meter(e)
+	if m.waiting = waiting; !waiting {
+		m.bound = BoundNone
 	}
 }
 
 // Check says whether a call on e may start now.
 func (g *Governor) Check(e fetcher.Endpoint, now time.Time) Verdict {
 	g.advance(now)
-	p := g.pool(e)
-	o := g.obstacle(p)
+	m := g.meter(e)
+	o := g.obstacle(m)
 	if !o.blocks() {
 		return Verdict{OK: true}
 	}
 	if o.bound != BoundRamp {
-		p.boundAt = g.now
-	} else if (p.bound == BoundSlots || p.bound == BoundMinute) && g.now-p.boundAt < time.Second {
-		o.bound = p.bound // the ramp only spaces the calls that the ceiling lets through
+		m.boundAt = g.now
+	} else if (m.bound == BoundSlots || m.bound == BoundMinute) && g.now-m.boundAt < time.Second {
+		o.bound = m.bound // the ramp only spaces the calls that the ceiling lets through
 	}
-	if p.waiting {
-		p.bound = o.bound
+	if m.waiting {
+		m.bound = o.bound
 	}
 	return Verdict{Bound: o.bound, RetryAt: g.timeOf(o.at)}
 }
 
-func (g *Governor) obstacle(p *pool) obstacle {
-	if p == g.direct {
-		return p.slots.obstacle(1, g.now)
+func (g *Governor) obstacle(m *meter) obstacle {
+	if m == g.direct {
+		return m.slots.obstacle(1, g.now)
 	}
-	h := g.hold(p)
-	g.announce(p, h)
-	if h.reason != "" {
-		return h.obstacle(g.now)
+	still := g.standstill(m)
+	g.announce(m, still)
+	if still.reason != "" {
+		return still.obstacle(g.now)
 	}
-	if o := g.probeObstacle(p); o.blocks() {
+	if o := g.probeObstacle(m); o.blocks() {
 		return o
 	}
-	if !g.affords(p) {
+	if !g.affords(m) {
 		return obstacle{bound: BoundCredits}
 	}
 	var o obstacle
-	if p == g.auto {
+	if m == g.auto {
 		o = g.roomForAuto()
 	} else {
-		o = g.roomForOwn(p)
+		o = g.roomForOwn(m)
 	}
 	if o.blocks() {
 		return o
 	}
-	return p.ramp.obstacle(p.slots.configured == 0 && p.slots.learned == 0, p.rate.gap(g.now), g.now)
+	return m.ramp.obstacle(m.slots.configured == 0 && m.slots.learned == 0, m.rate.gap(g.now), g.now)
 }
 
-func (g *Governor) probeObstacle(p *pool) obstacle {
-	if !g.account.closed && !p.gate.closed {
+func (g *Governor) probeObstacle(m *meter) obstacle {
+	if !g.account.tripped && !m.breaker.tripped {
 		return obstacle{}
 	}
 	othersWait := false
 	for _, other := range g.foura {
-		othersWait = othersWait || other != p && other.waiting
+		othersWait = othersWait || other != m && other.waiting
 	}
-	if o := g.account.obstacle(p, othersWait, g.now); o.blocks() {
+	if o := g.account.obstacle(m, othersWait, g.now); o.blocks() {
 		return o
 	}
-	return p.gate.obstacle(p, false, g.now)
+	return m.breaker.obstacle(m, false, g.now)
 }
 
 // Start charges the limits for a call to host that Check has just allowed.
 func (g *Governor) Start(e fetcher.Endpoint, host string, now time.Time) *Call {
 	g.advance(now)
-	p := g.pool(e)
+	m := g.meter(e)
 	g.calls++
-	c := &Call{pool: p, number: g.calls, started: g.now}
-	p.slots.inFlight++
-	if p == g.direct {
+	c := &Call{meter: m, number: g.calls, started: g.now}
+	m.slots.inFlight++
+	if m == g.direct {
 		return c
 	}
-	p.rate.charge(g.now, 1)
-	p.ramp.start(c)
+	m.rate.charge(g.now, 1)
+	m.ramp.start(c)
 	g.chargeDay(c)
 	g.account.start(c)
-	p.gate.start(c)
-	if p == g.auto {
+	m.breaker.start(c)
+	if m == g.auto {
 		g.reserveLadder(c, host)
 	} else if g.auto.waiting {
-		p.contest.lead(1)
+		m.contest.lead(1)
 	}
 	return c
 }
 
-// Resume ends e's pause or stop, and any that it shares with other pools, so
+// Resume ends e's pause or stop, and any that it shares with other endpoints, so
 // that one call is tried now. The counts of the minute and the day stand.
 func (g *Governor) Resume(e fetcher.Endpoint, now time.Time) {
 	g.advance(now)
-	if p := g.pool(e); p != g.direct {
+	if m := g.meter(e); m != g.direct {
 		g.account.lift(g.now)
-		p.gate.lift(g.now)
-		p.slots.probeAt, p.slots.widenAt, p.slots.debt = g.now, g.now, 0
-		p.rate.probeAt = g.now
+		m.breaker.lift(g.now)
+		m.slots.probeAt, m.slots.widenAt, m.slots.debt = g.now, g.now, 0
+		m.rate.probeAt = g.now
 		g.dirty = true
 	}
 }

@@ -65,13 +65,13 @@ func (r *rig) call(e fetcher.Endpoint, result *fetcher.Result) time.Duration {
 	return waited
 }
 
-func (r *rig) held() (held []fetcher.Endpoint) {
+func (r *rig) halted() (halted []fetcher.Endpoint) {
 	for _, e := range fetcher.Endpoints {
 		if r.Status(e, r.now).State != limit.Running {
-			held = append(held, e)
+			halted = append(halted, e)
 		}
 	}
-	return held
+	return halted
 }
 
 func refusal(f fetcher.Refusal) *fetcher.Result {
@@ -85,7 +85,7 @@ func refusal(f fetcher.Refusal) *fetcher.Result {
 	return &fetcher.Result{Outcome: fetcher.RateLimit, Cause: fetcher.Refused, Refusal: &f}
 }
 
-func TestWhatEachAnswerHoldsAndForHowLong(t *testing.T) {
+func TestWhatEachAnswerHaltsAndForHowLong(t *testing.T) {
 	const s, year = time.Second, 365 * 24 * time.Hour
 	var (
 		browser = []fetcher.Endpoint{fetcher.Browser, fetcher.Auto}
@@ -93,7 +93,7 @@ func TestWhatEachAnswerHoldsAndForHowLong(t *testing.T) {
 	)
 	for name, c := range map[string]struct {
 		result *fetcher.Result
-		held   []fetcher.Endpoint
+		halted []fetcher.Endpoint
 		state  limit.State
 		wait   time.Duration
 	}{
@@ -122,14 +122,14 @@ func TestWhatEachAnswerHoldsAndForHowLong(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t, plans(limit.Plan{Concurrency: 10}))
 			r.call(fetcher.Browser, c.result)
-			if held, state := r.held(), r.Status(fetcher.Browser, r.now).State; !slices.Equal(held, c.held) || state != c.state {
-				t.Errorf("held %v with browser %s, want %v and %s", held, state, c.held, c.state)
+			if halted, state := r.halted(), r.Status(fetcher.Browser, r.now).State; !slices.Equal(halted, c.halted) || state != c.state {
+				t.Errorf("halted %v with browser %s, want %v and %s", halted, state, c.halted, c.state)
 			}
 			if waited := r.call(fetcher.Browser, success); waited < c.wait-s/50 || waited > c.wait+min(c.wait/4, s/2) {
 				t.Errorf("the next call waited %v, want %v and jitter", waited, c.wait)
 			}
-			if held := r.held(); held != nil {
-				t.Errorf("after a success %v are still held", held)
+			if halted := r.halted(); halted != nil {
+				t.Errorf("after a success %v are still halted", halted)
 			}
 		})
 	}
@@ -161,7 +161,7 @@ func TestAWaveOfRefusalsIsOneStepAndEndsWithOneCall(t *testing.T) {
 	}
 }
 
-func TestConcurrencyRefusalNarrowsToTheCallsStillRunning(t *testing.T) {
+func TestConcurrencyRefusalNarrowsToTheCallsStillInFlight(t *testing.T) {
 	r := newRig(t, plans(limit.Plan{Concurrency: 8}))
 	calls := r.fill(fetcher.Single, 6, time.Second)
 	retryAt := r.Finish(calls[5], refusal(fetcher.Refusal{Reason: fetcher.PlanConcurrency, Ceiling: 8, Wait: 2 * time.Second}), r.now)
@@ -202,8 +202,8 @@ func TestARateRefusalThatNamesTheCeilingTeachesIt(t *testing.T) {
 func TestKeys(t *testing.T) {
 	r := newRig(t, plans(limit.Plan{Concurrency: 4}))
 	r.SetKey(false, r.now)
-	if s := r.Status(fetcher.Auto, r.now); s.Reason != limit.ReasonNoKey || !slices.Equal(r.held(), fetcher.Endpoints[:4]) {
-		t.Fatalf("with no key: %+v, held %v", s, r.held())
+	if s := r.Status(fetcher.Auto, r.now); s.Reason != limit.ReasonNoKey || !slices.Equal(r.halted(), fetcher.Endpoints[:4]) {
+		t.Fatalf("with no key: %+v, halted %v", s, r.halted())
 	}
 	r.SetKey(true, r.now)
 	rejected := &fetcher.Result{Outcome: fetcher.ClientError, Cause: fetcher.KeyRejected}
@@ -214,8 +214,8 @@ func TestKeys(t *testing.T) {
 	}
 	r.SetKey(true, r.now)
 	r.Finish(calls[1], rejected, r.now)
-	if r.held() != nil {
-		t.Errorf("the old key's rejection holds %v under the new key", r.held())
+	if r.halted() != nil {
+		t.Errorf("the old key's rejection halts %v under the new key", r.halted())
 	}
 }
 
@@ -238,8 +238,8 @@ func TestCallsInFlightCountTowardTheCap(t *testing.T) {
 	cfg.CreditsPerDay = 20
 	r := newRig(t, cfg)
 	calls := r.fill(fetcher.Single, 50, time.Minute)
-	if len(calls) != 10 || r.held() != nil && r.held()[0] != fetcher.Auto {
-		t.Fatalf("%d calls start and %v are held; want 10, and only auto, which costs more than the cap", len(calls), r.held())
+	if len(calls) != 10 || r.halted() != nil && r.halted()[0] != fetcher.Auto {
+		t.Fatalf("%d calls start and %v are halted; want 10, and only auto, which costs more than the cap", len(calls), r.halted())
 	}
 	r.Finish(calls[0], &fetcher.Result{Outcome: fetcher.ApplicationFail, Cause: fetcher.BadPage}, r.now)
 	for _, c := range slices.Concat(calls[1:], r.fill(fetcher.Single, 50, time.Minute)) {

@@ -11,15 +11,15 @@ import (
 
 const (
 	savedHosts = 64
-	// longestCall bounds how long a call of an earlier run may hold its slot.
+	// longestCall bounds how long a call of an earlier run may keep its slot.
 	longestCall = 4 * time.Minute
 )
 
 // memory is what survives a restart, as JSON.
 type memory struct {
-	Account *savedGate                     `json:"account,omitempty"`
-	Pools   map[fetcher.Endpoint]savedPool `json:"pools,omitempty"`
-	Auto    *savedEvidence                 `json:"auto,omitempty"`
+	Account *savedBreaker                   `json:"account,omitempty"`
+	Meters  map[fetcher.Endpoint]savedMeter `json:"pools,omitempty"`
+	Auto    *savedEvidence                  `json:"auto,omitempty"`
 }
 
 // savedEvidence holds the latest hosts that auto trusts to stay shallow.
@@ -28,8 +28,8 @@ type savedEvidence struct {
 	Hosts   map[string]depth `json:"hosts"`
 }
 
-type savedPool struct {
-	Gate        *savedGate    `json:"gate,omitempty"`
+type savedMeter struct {
+	Breaker     *savedBreaker `json:"gate,omitempty"`
 	Concurrency *savedCeiling `json:"concurrency,omitempty"`
 	PerMinute   *savedCeiling `json:"per_minute,omitempty"`
 	// ByAuto counts auto's calls against the quota of the UTC day Day.
@@ -44,7 +44,7 @@ type savedCeiling struct {
 	Share      float64 `json:"share,omitempty"`
 }
 
-type savedGate struct {
+type savedBreaker struct {
 	Reason      string        `json:"reason"`
 	Until       time.Time     `json:"until"`
 	Wait        time.Duration `json:"wait_ns"`
@@ -60,21 +60,21 @@ func (g *Governor) Memory() (state []byte, changed bool) {
 		return g.memory, false
 	}
 	g.dirty = false
-	m := memory{Account: g.account.saved(), Pools: map[fetcher.Endpoint]savedPool{}, Auto: g.evidence.saved()}
-	for _, p := range g.foura {
-		saved := savedPool{
-			Gate:        p.gate.saved(),
-			Concurrency: g.savedCeiling(p.slots.learned, p.slots.configured),
-			PerMinute:   g.savedCeiling(p.rate.learned, p.rate.configured),
+	kept := memory{Account: g.account.saved(), Meters: map[fetcher.Endpoint]savedMeter{}, Auto: g.evidence.saved()}
+	for _, m := range g.foura {
+		saved := savedMeter{
+			Breaker:     m.breaker.saved(),
+			Concurrency: g.savedCeiling(m.slots.learned, m.slots.configured),
+			PerMinute:   g.savedCeiling(m.rate.learned, m.rate.configured),
 		}
-		if p.quota.perDay > 0 && p.quota.byAuto > 0 {
-			saved.ByAuto, saved.Day = p.quota.byAuto, g.day
+		if m.quota.perDay > 0 && m.quota.byAuto > 0 {
+			saved.ByAuto, saved.Day = m.quota.byAuto, g.day
 		}
-		if saved != (savedPool{}) {
-			m.Pools[p.endpoint] = saved
+		if saved != (savedMeter{}) {
+			kept.Meters[m.endpoint] = saved
 		}
 	}
-	state, err := json.Marshal(m)
+	state, err := json.Marshal(kept)
 	if err != nil || bytes.Equal(state, g.memory) || g.memory == nil && string(state) == "{}" {
 		return g.memory, false
 	}
@@ -90,13 +90,13 @@ func (g *Governor) savedCeiling(learned, configured int) *savedCeiling {
 }
 
 // saved leaves a rejected key out, since a restart may bring another.
-func (t *gate) saved() *savedGate {
-	if !t.closed || t.reason == ReasonKeyRejected {
+func (b *breaker) saved() *savedBreaker {
+	if !b.tripped || b.reason == ReasonKeyRejected {
 		return nil
 	}
-	s := &savedGate{t.reason, t.wallUntil.UTC(), t.wait, t.resetsAt.UTC(), t.stop, t.needsAnswer}
+	s := &savedBreaker{b.reason, b.wallUntil.UTC(), b.wait, b.resetsAt.UTC(), b.stop, b.needsAnswer}
 	if s.ResetsAt.Year() > 9999 {
-		s.ResetsAt = time.Time{} // JSON cannot hold it
+		s.ResetsAt = time.Time{} // JSON cannot standstill it
 	}
 	return s
 }
@@ -120,7 +120,7 @@ func (e *evidence) restore(s *savedEvidence) {
 	if s == nil {
 		return
 	}
-	e.credit = byDepth{}.extend(s.Trusted, enoughCredit, enoughCredit)
+	e.trust = byDepth{}.extend(s.Trusted, enoughTrust, enoughTrust)
 	e.recent = byDepth{}.extend(s.Trusted, lookBack, lookBack)
 	for host, d := range s.Hosts {
 		e.hosts.Add(host, byDepth{}.extend(d, hostProof, hostProof))
@@ -132,36 +132,36 @@ func (e *evidence) restore(s *savedEvidence) {
 func (g *Governor) Restore(past Past, now time.Time) {
 	g.advance(now)
 	g.credits.spent = past.CreditsToday
-	for _, p := range g.foura {
-		p.quota.used = past.CallsToday[p.endpoint]
+	for _, m := range g.foura {
+		m.quota.used = past.CallsToday[m.endpoint]
 	}
 	for _, call := range past.Recent {
 		g.restoreCall(call)
 	}
-	var m memory
-	if json.Unmarshal(past.Memory, &m) == nil {
+	var kept memory
+	if json.Unmarshal(past.Memory, &kept) == nil {
 		g.memory = slices.Clone(past.Memory)
-		g.restoreMemory(m)
+		g.restoreMemory(kept)
 	}
 	g.announceAll()
 }
 
-func (g *Governor) restoreMemory(m memory) {
-	g.restoreGate(&g.account, m.Account)
-	for _, p := range g.foura {
-		saved := m.Pools[p.endpoint]
-		g.restoreGate(&p.gate, saved.Gate)
-		p.slots.learned = g.stillLearned(saved.Concurrency, p.slots.configured)
-		p.slots.width, p.slots.probeAt = p.slots.ceiling(), g.now+probeInterval
-		p.rate.learned = g.stillLearned(saved.PerMinute, p.rate.configured)
-		p.rate.probeAt = g.now + probeInterval
-		p.told.slots, p.told.perMinute = p.slots.learned, p.rate.learned
+func (g *Governor) restoreMemory(kept memory) {
+	g.restoreBreaker(&g.account, kept.Account)
+	for _, m := range g.foura {
+		saved := kept.Meters[m.endpoint]
+		g.restoreBreaker(&m.breaker, saved.Breaker)
+		m.slots.learned = g.stillLearned(saved.Concurrency, m.slots.configured)
+		m.slots.width, m.slots.probeAt = m.slots.ceiling(), g.now+probeInterval
+		m.rate.learned = g.stillLearned(saved.PerMinute, m.rate.configured)
+		m.rate.probeAt = g.now + probeInterval
+		m.told.slots, m.told.perMinute = m.slots.learned, m.rate.learned
 		if saved.Day == g.day && saved.ByAuto > 0 {
-			p.quota.byAuto = saved.ByAuto
-			p.quota.used += saved.ByAuto
+			m.quota.byAuto = saved.ByAuto
+			m.quota.used += saved.ByAuto
 		}
 	}
-	g.evidence.restore(m.Auto)
+	g.evidence.restore(kept.Auto)
 }
 
 func (g *Governor) stillLearned(saved *savedCeiling, configured int) int {
@@ -175,14 +175,14 @@ func (g *Governor) stillLearned(saved *savedCeiling, configured int) int {
 }
 
 // restoreGate never waits longer than the order did, whatever the clock says now.
-func (g *Governor) restoreGate(t *gate, s *savedGate) {
+func (g *Governor) restoreBreaker(b *breaker, s *savedBreaker) {
 	if s == nil || s.Reason == "" {
 		return
 	}
 	wait := min(max(s.Wait, 0), longestQuotaWait)
-	*t = gate{
-		closure: closure{s.Reason, wait, s.Stop, s.ResetsAt, s.NeedsAnswer},
-		closed:  true, strikes: 1, since: g.now,
+	*b = breaker{
+		trip:    trip{s.Reason, wait, s.Stop, s.ResetsAt, s.NeedsAnswer},
+		tripped: true, strikes: 1, since: g.now,
 		until: g.now + max(g.until(s.Until, wait+time.Second), 0), wallUntil: s.Until,
 	}
 }
@@ -190,8 +190,8 @@ func (g *Governor) restoreGate(t *gate, s *savedGate) {
 // restoreCall books a call as late as it can have been made, but never in the
 // future, where a clock that was set back would put it.
 func (g *Governor) restoreCall(call PastCall) {
-	p := g.pool(call.Endpoint)
-	if p == g.direct {
+	m := g.meter(call.Endpoint)
+	if m == g.direct {
 		return
 	}
 	sent := call.StartedAt
@@ -199,17 +199,17 @@ func (g *Governor) restoreCall(call PastCall) {
 		sent = call.SentBy
 	}
 	started := g.now + min(g.until(sent, time.Hour), 0)
-	held := g.now + g.until(call.HeldUntil, longestCall)
-	book := func(p *pool, at tick, calls int) {
+	takenUntil := g.now + g.until(call.HeldUntil, longestCall)
+	book := func(m *meter, at tick, calls int) {
 		if calls > 0 {
-			p.rate.add(at, calls)
+			m.rate.add(at, calls)
 		}
-		if held > g.now {
-			p.slots.hold(held)
+		if takenUntil > g.now {
+			m.slots.restUntil(takenUntil)
 		}
 	}
-	book(p, started, 1)
-	if p == g.auto {
+	book(m, started, 1)
+	if m == g.auto {
 		// Its sub-calls came at unknown times after its start.
 		calls, _ := ladderUse(call.Rung, call.SubCalls)
 		for i, n := range calls {

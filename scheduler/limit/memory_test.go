@@ -27,7 +27,7 @@ func TestMemoryDoesNotChangeWhileIdle(t *testing.T) {
 	for _, r := range []*rig{fresh, r} {
 		for range 100 {
 			r.wait(time.Hour)
-			r.held()
+			r.halted()
 			if state, changed := r.Memory(); changed {
 				t.Fatalf("memory changed to %s", state)
 			}

@@ -11,12 +11,8 @@ const (
 	shortestYouth = 5 * time.Millisecond
 	longestYouth  = 100 * time.Millisecond
 	rampCalls     = 150
-	// localProof instant answers show that the gateway is on this machine.
-	localProof = 200
-	// After instantProof instant answers, each further instantStep doubles youngCalls.
-	instantProof = 4000
-	instantStep  = 1000
-	mostDoubles  = 10
+	// mostDoubles bounds how often youngCalls is doubled.
+	mostDoubles = 10
 	// timerGrain is the shortest wait that a timer keeps to.
 	timerGrain = 2 * time.Millisecond
 )
@@ -31,15 +27,14 @@ type ramp struct {
 
 	sent    int
 	doubles int
-	instant int
 	trip    time.Duration // of refusals, smoothed
 
 	minuteBegan tick
 	minuteSent  int
 }
 
-// obstacle holds a call back while too many are young. cold slows the climb of
-// a pool whose size is unknown; a gap other than 0 spaces the calls instead.
+// obstacle keeps a call back while too many are young. cold slows the climb of
+// an endpoint whose size is unknown; a gap other than 0 spaces the calls instead.
 func (r *ramp) obstacle(cold bool, gap time.Duration, now tick) obstacle {
 	most, youth := r.allowance(cold)
 	if gap > 0 {
@@ -78,28 +73,16 @@ func (r *ramp) start(c *Call) {
 	if elapsed := c.started - r.minuteBegan; elapsed >= time.Minute {
 		// A whole minute near the allowance, and no refusal: it is too small.
 		if most, youth := r.allowance(false); r.minuteSent >= most*int(elapsed/youth)/2 {
-			r.double()
+			r.doubles = min(r.doubles+1, mostDoubles)
 		}
 		r.minuteBegan, r.minuteSent = c.started, 0
 	}
 }
 
-func (r *ramp) double() { r.doubles = min(r.doubles+1, mostDoubles) }
-
 func (r *ramp) answered(c *Call) {
 	if c.young {
 		c.young = false
 		r.young--
-	}
-}
-
-// served notes a call that was not refused. Instant answers come from a local
-// gateway, where a minute is too long to wait for full speed.
-func (r *ramp) served(took time.Duration) {
-	if took < instant {
-		if r.instant++; r.instant >= instantProof && r.instant%instantStep == 0 {
-			r.double()
-		}
 	}
 }
 
@@ -111,7 +94,7 @@ func (r *ramp) measure(took time.Duration) {
 	r.trip += (took - r.trip) / 4
 }
 
-// restart makes the pool climb again from the bottom.
+// restart makes the endpoint climb again from the bottom.
 func (r *ramp) restart() {
-	r.sent, r.doubles, r.instant, r.minuteSent = 0, 0, 0, 0
+	r.sent, r.doubles, r.minuteSent = 0, 0, 0
 }

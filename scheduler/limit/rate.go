@@ -19,7 +19,7 @@ const (
 	smallestPlan = 10
 )
 
-// rate keeps one pool under its per-minute ceiling, and learns that ceiling.
+// rate keeps one endpoint under its per-minute ceiling, and learns that ceiling.
 //
 // A rate refusal names no number, and one alone may be a neighbour's burst. So
 // the first only makes a suspect of the count at which it came. A second

@@ -21,16 +21,16 @@ const (
 )
 
 // refused acts on a refusal by FourA, and returns when its job may go again.
-// After a stop that is at once: the gate holds the job, and may be lifted early.
+// After a stop that is at once: the breaker keeps the job back, and may be lifted early.
 func (g *Governor) refused(c *Call, f *fetcher.Refusal) tick {
-	p := c.pool
+	m := c.meter
 	if f.Cooldown {
 		wait := cooldownWait
 		if f.Wait > 0 {
 			wait = min(f.Wait, longestPlanWait)
 		}
-		p.ramp.restart()
-		return g.close(&p.gate, c, closure{reason: ReasonCooldown, wait: wait})
+		m.ramp.restart()
+		return g.trip(&m.breaker, c, trip{reason: ReasonCooldown, wait: wait})
 	}
 	switch f.Reason {
 	case fetcher.PlanFeature, fetcher.PlanPremium:
@@ -38,9 +38,9 @@ func (g *Governor) refused(c *Call, f *fetcher.Refusal) tick {
 	case fetcher.PlanConcurrency:
 		return g.tooMany(c, f)
 	case fetcher.PlanRate:
-		p.rate.refused(p.gate.isFresh(c), g.stated(p, f), g.now)
-		p.ramp.restart()
-		return g.pause(&p.gate, c, f, longestPlanWait)
+		m.rate.refused(m.breaker.isFresh(c), g.stated(m, f), g.now)
+		m.ramp.restart()
+		return g.pause(&m.breaker, c, f, longestPlanWait)
 	case fetcher.PlanCredits, fetcher.PlanBandwidth:
 		g.stopForQuota(&g.account, c, f, f.ResetsAt)
 		return g.now
@@ -53,16 +53,16 @@ func (g *Governor) refused(c *Call, f *fetcher.Refusal) tick {
 	}
 	// A limit that we do not know may concern this one job, so others go first.
 	if g.until(f.ResetsAt, time.Hour) > 0 {
-		g.stopForQuota(&p.gate, c, f, f.ResetsAt)
+		g.stopForQuota(&m.breaker, c, f, f.ResetsAt)
 		return g.now + time.Minute
 	}
-	until := g.pause(&p.gate, c, f, longestPlatformWait)
+	until := g.pause(&m.breaker, c, f, longestPlatformWait)
 	return until + (until - g.now)
 }
 
-// stated is our share of the ceiling that a refusal names. One of auto names no pool.
-func (g *Governor) stated(p *pool, f *fetcher.Refusal) int {
-	if f.Ceiling <= 0 || f.Source != fetcher.SourcePlan || p == g.auto {
+// stated is our share of the ceiling that a refusal names. One of auto names no endpoint.
+func (g *Governor) stated(m *meter, f *fetcher.Refusal) int {
+	if f.Ceiling <= 0 || f.Source != fetcher.SourcePlan || m == g.auto {
 		return 0
 	}
 	return max(g.cfg.part(f.Ceiling), 1)
@@ -77,54 +77,54 @@ func waitFor(f *fetcher.Refusal, strikes int, longest time.Duration) time.Durati
 	return min(max(f.Wait, shortestWait, backoff(100*time.Millisecond, 15*time.Second, strikes)), longest)
 }
 
-func (g *Governor) pause(t *gate, c *Call, f *fetcher.Refusal, longest time.Duration) tick {
+func (g *Governor) pause(b *breaker, c *Call, f *fetcher.Refusal, longest time.Duration) tick {
 	reason := string(f.Reason)
-	return g.close(t, c, closure{
-		reason: reason, wait: waitFor(f, t.nextStrike(c, reason), longest),
+	return g.trip(b, c, trip{
+		reason: reason, wait: waitFor(f, b.nextStrike(c, reason), longest),
 		needsAnswer: f.Reason == fetcher.PlatformDisabled,
 	})
 }
 
-// tooMany narrows the pool. One with nothing left running is paused instead.
+// tooMany narrows the endpoint. One with nothing left in flight is paused instead.
 func (g *Governor) tooMany(c *Call, f *fetcher.Refusal) tick {
-	p := c.pool
+	m := c.meter
 	until := g.now + g.jittered(waitFor(f, 1, longestPlanWait))
-	if p.slots.inFlight == 0 {
-		until = g.pause(&p.gate, c, f, longestPlanWait)
+	if m.slots.inFlight == 0 {
+		until = g.pause(&m.breaker, c, f, longestPlanWait)
 	}
 	g.narrow(c, f, until)
 	return until
 }
 
 func (g *Governor) narrow(c *Call, f *fetcher.Refusal, until tick) {
-	p := c.pool
-	fresh := c.number > p.narrowedAfter
+	m := c.meter
+	fresh := c.number > m.narrowedAfter
 	if fresh {
-		p.narrowedAfter = g.calls
+		m.narrowedAfter = g.calls
 	}
-	if p.slots.refused(fresh, g.stated(p, f), until-g.now, g.now) && g.now-p.told.narrowedAt > probeInterval {
-		p.told.narrowedAt = g.now
-		g.emit(p, EventNarrowed, string(f.Reason), time.Time{})
+	if m.slots.refused(fresh, g.stated(m, f), until-g.now, g.now) && g.now-m.told.narrowedAt > probeInterval {
+		m.told.narrowedAt = g.now
+		g.emit(m, EventNarrowed, string(f.Reason), time.Time{})
 	}
 }
 
 func (g *Governor) platformRefused(c *Call, f *fetcher.Refusal) tick {
-	t := &c.pool.gate
+	b := &c.meter.breaker
 	if f.Service == "api" || f.Service == "" && f.Reason == fetcher.PlatformDisabled {
-		t = &g.account
+		b = &g.account
 	} else if f.Reason == fetcher.PlatformUnavailable {
 		until := g.unavailable(c, f)
 		return until + (until - g.now)
 	}
-	for _, p := range g.foura {
-		if t == &g.account || p == c.pool {
-			p.ramp.restart()
-		} else if string(p.endpoint) == f.Service {
-			g.pause(&p.gate, c, f, longestPlatformWait)
+	for _, m := range g.foura {
+		if b == &g.account || m == c.meter {
+			m.ramp.restart()
+		} else if string(m.endpoint) == f.Service {
+			g.pause(&m.breaker, c, f, longestPlatformWait)
 		}
 	}
-	until := g.pause(t, c, f, longestPlatformWait)
-	if f.Reason == fetcher.PlatformCapacity && c.pool.slots.inFlight > 0 {
+	until := g.pause(b, c, f, longestPlatformWait)
+	if f.Reason == fetcher.PlatformCapacity && c.meter.slots.inFlight > 0 {
 		g.narrow(c, f, until)
 	}
 	return until
@@ -132,35 +132,35 @@ func (g *Governor) platformRefused(c *Call, f *fetcher.Refusal) tick {
 
 // stopForQuota stops until the quota returns, or tries now and then if that
 // time is unknown or has passed.
-func (g *Governor) stopForQuota(t *gate, c *Call, f *fetcher.Refusal, resetsAt time.Time) {
-	order := closure{reason: string(f.Reason), stop: true}
+func (g *Governor) stopForQuota(b *breaker, c *Call, f *fetcher.Refusal, resetsAt time.Time) {
+	order := trip{reason: string(f.Reason), stop: true}
 	if order.wait = g.until(resetsAt, longestQuotaWait); order.wait > 0 {
 		order.resetsAt = resetsAt
 	} else if order.wait = f.Wait; order.wait <= 0 {
-		order.wait = backoff(time.Minute, 30*time.Minute, t.nextStrike(c, order.reason))
+		order.wait = backoff(time.Minute, 30*time.Minute, b.nextStrike(c, order.reason))
 	}
 	if order.wait >= longestQuotaWait {
 		order.wait = farResetProbe
 	}
-	g.close(t, c, order)
+	g.trip(b, c, order)
 }
 
-// stopForDay stops the browser pool, and the one whose call was refused.
+// stopForDay stops the browser endpoint, and the one whose call was refused.
 func (g *Governor) stopForDay(c *Call, f *fetcher.Refusal) {
 	resetsAt := f.ResetsAt
 	if resetsAt.IsZero() && g.wall.Unix()%secondsPerDay >= int64(midnightDoubt/time.Second) {
 		resetsAt = g.midnight()
 	}
-	browser := g.pool(fetcher.Browser)
-	g.stopForQuota(&browser.gate, c, f, resetsAt)
-	if c.pool != browser {
-		g.stopForQuota(&c.pool.gate, c, f, resetsAt)
+	browser := g.meter(fetcher.Browser)
+	g.stopForQuota(&browser.breaker, c, f, resetsAt)
+	if c.meter != browser {
+		g.stopForQuota(&c.meter.breaker, c, f, resetsAt)
 	}
 }
 
 func (g *Governor) keyRejected(c *Call) {
 	if c.number > g.keySetAfter {
 		wait := backoff(time.Minute, 15*time.Minute, g.account.nextStrike(c, ReasonKeyRejected))
-		g.close(&g.account, c, closure{reason: ReasonKeyRejected, wait: wait, stop: true})
+		g.trip(&g.account, c, trip{reason: ReasonKeyRejected, wait: wait, stop: true})
 	}
 }

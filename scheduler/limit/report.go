@@ -7,99 +7,100 @@ import (
 	"crawld/fetcher"
 )
 
-// hold is a pause or a stop in force. The zero value is none.
-type hold struct {
+// standstill is a pause or a stop in force. The zero value is none.
+type standstill struct {
 	reason    string
 	stop      bool
 	until     tick // 0 if only the operator can end it
 	resetsAt  time.Time
-	wallUntil time.Time // until, as the wall clock had it when the hold began
+	wallUntil time.Time // until, as the wall clock had it when the standstill began
 }
 
-// or returns the hold that matters more: a stop, then the longer one.
-func (h hold) or(other hold) hold {
-	if other.stop && !h.stop || other.stop == h.stop && other.until > h.until {
+// or returns the standstill that matters more: a stop, then the longer one.
+func (still standstill) or(other standstill) standstill {
+	if other.stop && !still.stop || other.stop == still.stop && other.until > still.until {
 		return other
 	}
-	return h
+	return still
 }
 
-func (h hold) obstacle(now tick) obstacle {
-	o := obstacle{BoundPaused, h.until}
+func (still standstill) obstacle(now tick) obstacle {
+	o := obstacle{BoundPaused, still.until}
 	switch {
-	case h.reason == ReasonCreditsPerDay:
+	case still.reason == ReasonCreditsPerDay:
 		o.bound = BoundCredits
-	case h.reason == ReasonPerDay || h.reason == string(fetcher.PlanBrowserDaily):
+	case still.reason == ReasonPerDay || still.reason == string(fetcher.PlanBrowserDaily):
 		o.bound = BoundDay
-	case h.stop:
+	case still.stop:
 		o.bound = BoundStopped
 	}
-	if !h.resetsAt.IsZero() {
+	if !still.resetsAt.IsZero() {
 		o.at = min(o.at, now+time.Minute) // the wall clock may be stepped meanwhile
 	}
 	return o
 }
 
-// hold says what pauses or stops p. Auto is also held by any pool that it needs.
-func (g *Governor) hold(p *pool) hold {
-	h := g.ownHold(p)
-	if p == g.auto && !g.noKey {
-		for _, rung := range g.ladder() {
-			if rung.gate.closed || rung.quota.perDay > 0 {
-				h = h.or(rung.gate.hold(&g.clock)).or(g.spent(rung, 0))
+// standstill says what pauses or stops m. Auto also stands still with any
+// endpoint that it needs.
+func (g *Governor) standstill(m *meter) standstill {
+	still := g.ownStandstill(m)
+	if m == g.auto && !g.noKey {
+		for _, step := range g.ladder() {
+			if step.breaker.tripped || step.quota.perDay > 0 {
+				still = still.or(step.breaker.standstill(&g.clock)).or(g.spent(step, 0))
 			}
 		}
 	}
-	return h
+	return still
 }
 
-func (g *Governor) ownHold(p *pool) hold {
+func (g *Governor) ownStandstill(m *meter) standstill {
 	switch {
-	case p == g.direct:
-		return hold{}
+	case m == g.direct:
+		return standstill{}
 	case g.noKey:
-		return hold{reason: ReasonNoKey, stop: true}
+		return standstill{reason: ReasonNoKey, stop: true}
 	}
-	h := g.spent(p, p.price)
-	for _, t := range [...]*gate{&g.account, &p.gate} {
-		if t.closed {
-			h = h.or(t.hold(&g.clock))
+	still := g.spent(m, m.price)
+	for _, b := range [...]*breaker{&g.account, &m.breaker} {
+		if b.tripped {
+			still = still.or(b.standstill(&g.clock))
 		}
 	}
-	return h
+	return still
 }
 
-func (g *Governor) resumesAt(h hold) time.Time {
-	if !h.resetsAt.IsZero() {
-		return h.resetsAt
+func (g *Governor) resumesAt(still standstill) time.Time {
+	if !still.resetsAt.IsZero() {
+		return still.resetsAt
 	}
 	// The answer stays the same from one call to the next, unless the clock is stepped.
-	at := g.timeOf(h.until).Round(0)
-	if at.Sub(h.wallUntil).Abs() < time.Second {
-		return h.wallUntil
+	at := g.timeOf(still.until).Round(0)
+	if at.Sub(still.wallUntil).Abs() < time.Second {
+		return still.wallUntil
 	}
 	return at.Round(time.Second)
 }
 
-// Status describes e's pool.
+// Status describes e's endpoint.
 func (g *Governor) Status(e fetcher.Endpoint, now time.Time) Status {
 	g.advance(now)
-	p := g.pool(e)
+	m := g.meter(e)
 	s := Status{
-		State: Running, InFlight: p.slots.inFlight, Bound: p.bound,
-		Concurrency: p.slots.inForce(g.now), PerMinute: p.rate.ceiling(), PerDay: p.quota.perDay,
-		ConcurrencyLearned: p.slots.learned > 0, PerMinuteLearned: p.rate.learned > 0,
+		State: Running, InFlight: m.slots.inFlight, Bound: m.bound,
+		Concurrency: m.slots.inForce(g.now), PerMinute: m.rate.ceiling(), PerDay: m.quota.perDay,
+		ConcurrencyLearned: m.slots.learned > 0, PerMinuteLearned: m.rate.learned > 0,
 	}
-	if h := g.hold(p); h.reason != "" {
-		s.State, s.Reason, s.ResumesAt, s.Bound = Paused, h.reason, g.resumesAt(h), h.obstacle(g.now).bound
-		if h.stop {
+	if still := g.standstill(m); still.reason != "" {
+		s.State, s.Reason, s.ResumesAt, s.Bound = Paused, still.reason, g.resumesAt(still), still.obstacle(g.now).bound
+		if still.stop {
 			s.State = Stopped
 		}
 	}
 	return s
 }
 
-// told is what the events so far have said of a pool.
+// told is what the events so far have said of an endpoint.
 type told struct {
 	reason           string
 	stop             bool
@@ -114,55 +115,55 @@ func (g *Governor) TakeEvents() []Event {
 	return events
 }
 
-func (g *Governor) emit(p *pool, kind, reason string, until time.Time) {
-	g.events = append(g.events, Event{At: g.wall, Endpoint: p.endpoint, Kind: kind, Reason: reason, Until: until})
+func (g *Governor) emit(m *meter, kind, reason string, until time.Time) {
+	g.events = append(g.events, Event{At: g.wall, Endpoint: m.endpoint, Kind: kind, Reason: reason, Until: until})
 }
 
 func (g *Governor) announceAll() {
-	for _, p := range g.foura {
-		if p.waiting || p.told.reason != "" {
-			g.announce(p, g.hold(p))
+	for _, m := range g.foura {
+		if m.waiting || m.told.reason != "" {
+			g.announce(m, g.standstill(m))
 		} else {
-			g.announce(p, g.ownHold(p)) // another pool's pause is no news of an idle auto
+			g.announce(m, g.ownStandstill(m)) // another endpoint's pause is no news of an idle auto
 		}
 	}
 }
 
-// announce emits what has changed in p. Probes that fail change nothing.
-func (g *Governor) announce(p *pool, h hold) {
+// announce emits what has changed in m. Probes that fail change nothing.
+func (g *Governor) announce(m *meter, still standstill) {
 	switch {
-	case h.reason == p.told.reason && h.stop == p.told.stop:
-	case h.stop:
-		g.emit(p, EventStop, h.reason, g.resumesAt(h))
-		p.told.reason, p.told.stop = h.reason, true
-	case h.reason != "":
-		g.emit(p, EventPause, h.reason, g.resumesAt(h))
-		p.told.reason, p.told.stop = h.reason, false
-	case !g.awaitsProbe(p):
-		g.emit(p, EventResume, p.told.reason, time.Time{})
-		p.told.reason, p.told.stop = "", false
+	case still.reason == m.told.reason && still.stop == m.told.stop:
+	case still.stop:
+		g.emit(m, EventStop, still.reason, g.resumesAt(still))
+		m.told.reason, m.told.stop = still.reason, true
+	case still.reason != "":
+		g.emit(m, EventPause, still.reason, g.resumesAt(still))
+		m.told.reason, m.told.stop = still.reason, false
+	case !g.awaitsProbe(m):
+		g.emit(m, EventResume, m.told.reason, time.Time{})
+		m.told.reason, m.told.stop = "", false
 	}
-	g.announceCeiling(p, "concurrency", &p.told.slots, p.slots.learned)
+	g.announceCeiling(m, "concurrency", &m.told.slots, m.slots.learned)
 	// A wave of refusals may revise the minute's ceiling several times.
-	if h.reason == "" || p.slots.inFlight == 0 {
-		g.announceCeiling(p, "per_minute", &p.told.perMinute, p.rate.learned)
+	if still.reason == "" || m.slots.inFlight == 0 {
+		g.announceCeiling(m, "per_minute", &m.told.perMinute, m.rate.learned)
 	}
 }
 
-// awaitsProbe reports whether the hold last announced for p may yet come back.
-func (g *Governor) awaitsProbe(p *pool) bool {
-	awaits := func(t *gate) bool { return t.closed && t.reason == p.told.reason }
-	if p == g.auto {
-		for _, rung := range g.ladder() {
-			if rung.waiting && awaits(&rung.gate) {
+// awaitsProbe reports whether the standstill last announced for m may yet come back.
+func (g *Governor) awaitsProbe(m *meter) bool {
+	awaits := func(b *breaker) bool { return b.tripped && b.reason == m.told.reason }
+	if m == g.auto {
+		for _, step := range g.ladder() {
+			if step.waiting && awaits(&step.breaker) {
 				return true
 			}
 		}
 	}
-	return awaits(&g.account) || awaits(&p.gate)
+	return awaits(&g.account) || awaits(&m.breaker)
 }
 
-func (g *Governor) announceCeiling(p *pool, name string, told *int, learned int) {
+func (g *Governor) announceCeiling(m *meter, name string, told *int, learned int) {
 	if learned == *told {
 		return
 	}
@@ -170,6 +171,6 @@ func (g *Governor) announceCeiling(p *pool, name string, told *int, learned int)
 	if learned == 0 {
 		reason = fmt.Sprintf("%s no longer %d", name, *told)
 	}
-	g.emit(p, EventLearned, reason, time.Time{})
+	g.emit(m, EventLearned, reason, time.Time{})
 	*told, g.dirty = learned, true
 }

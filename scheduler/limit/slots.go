@@ -6,25 +6,23 @@ import (
 )
 
 const (
-	// mostSlots bounds a pool whose concurrency is neither configured nor learned.
+	// mostSlots bounds an endpoint whose concurrency is neither configured nor learned.
 	mostSlots = 512
 
 	// The gateway may free a slot a moment after it answers, so a slot rests
 	// between calls: for a fiftieth of the call's length, within these bounds.
 	shortestRest = 8 * time.Millisecond
 	longestRest  = 64 * time.Millisecond
-	// instant is quicker than any fetch over the internet.
-	instant = 5 * time.Millisecond
 
 	widenInterval = 250 * time.Millisecond
-	// A narrowed pool tries one slot more for each callsPerTry calls that it
+	// A narrowed endpoint tries one slot more for each callsPerTry calls that it
 	// makes, and at least once in longestNarrow.
 	callsPerTry   = 100
 	spareTries    = 3
 	longestNarrow = 20 * time.Second
 )
 
-// slots keeps one pool under its concurrency ceiling, learns that ceiling, and
+// slots keeps one endpoint under its concurrency ceiling, learns that ceiling, and
 // gives way to other clients of the account.
 type slots struct {
 	configured int
@@ -36,7 +34,7 @@ type slots struct {
 	width    int
 	inFlight int
 	reserved int    // by auto calls
-	resting  []tick // when each slot that the gateway may still hold comes free, in order
+	resting  []tick // when each slot that the gateway may still count comes free, in order
 
 	step      int
 	widenAt   tick
@@ -93,7 +91,7 @@ func (s *slots) expire(now tick) {
 
 func (s *slots) busy() int { return s.inFlight + s.reserved + len(s.resting) }
 
-// obstacle says what keeps the pool from having this many slots free.
+// obstacle says what keeps the endpoint from having this many slots free.
 func (s *slots) obstacle(wanted int, now tick) obstacle {
 	s.expire(now)
 	if s.busy()+wanted <= s.width {
@@ -110,7 +108,7 @@ func (s *slots) obstacle(wanted int, now tick) obstacle {
 	return obstacle{BoundSlots, at}
 }
 
-// widensAt is when a full pool may try more slots; 0 if never.
+// widensAt is when a full endpoint may try more slots; 0 if never.
 func (s *slots) widensAt() tick {
 	switch {
 	case s.width >= s.ceiling() && s.learned == 0:
@@ -139,30 +137,27 @@ func (s *slots) widen(now tick) {
 	s.step = min(max(2*s.step, 1), max(4, s.width/8))
 }
 
-// answered lets the slot of a call that took this long rest. A local gateway is
-// trusted to free slots at once, until it refuses a call.
-func (s *slots) answered(took time.Duration, local bool, now tick) {
+// answered lets the slot of a call that took this long rest.
+func (s *slots) answered(took time.Duration, now tick) {
 	s.lastAnswer, s.debt = now, max(s.debt-1, 0)
 	s.usualCall += (took - s.usualCall) / 8
 	if s.rest > 0 && now-s.restSetAt > probeInterval {
 		s.rest, s.restSetAt = max(s.rest/2, shortestRest), now
 	}
-	if took >= instant || !local || s.rest > 0 {
-		s.hold(now + min(max(took/50, shortestRest, s.rest), longestRest))
-	}
+	s.restUntil(now + min(max(took/50, shortestRest, s.rest), longestRest))
 }
 
-// abandoned holds the slot of a call whose answer was lost, as it may still run.
+// abandoned rests the slot of a call whose answer was lost, as it may still run.
 func (s *slots) abandoned(now tick) {
-	s.hold(now + min(max(3*s.usualCall, time.Second), 30*time.Second))
+	s.restUntil(now + min(max(3*s.usualCall, time.Second), 30*time.Second))
 }
 
-func (s *slots) hold(until tick) {
+func (s *slots) restUntil(until tick) {
 	i, _ := slices.BinarySearch(s.resting, until)
 	s.resting = slices.Insert(s.resting, i, until)
 }
 
-// refused narrows the pool to the calls still running, for at least wait. The
+// refused narrows the endpoint to the calls still in flight, for at least wait. The
 // first refusal of a wave is fresh; stated is the ceiling it names, or 0. It
 // reports whether something other than the plan's size is to blame.
 func (s *slots) refused(fresh bool, stated int, wait time.Duration, now tick) (crowded bool) {
@@ -190,7 +185,7 @@ func (s *slots) refused(fresh bool, stated int, wait time.Duration, now tick) (c
 	return crowded
 }
 
-// adjustRest tries a longer rest when a pool that kept to its ceiling is refused
+// adjustRest tries a longer rest when an endpoint that kept to its ceiling is refused
 // just after an answer. Refusals that go on regardless come from a neighbour.
 func (s *slots) adjustRest(wasFull bool, now tick) {
 	switch {

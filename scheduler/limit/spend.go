@@ -8,7 +8,7 @@ type credits struct {
 	reserved int // for calls in flight
 }
 
-// quota counts one pool's calls in a UTC day.
+// quota counts one endpoint's calls in a UTC day.
 type quota struct {
 	perDay int
 	used   int
@@ -26,39 +26,39 @@ func (g *Governor) turnDay() {
 	}
 	if today > g.day {
 		g.credits.spent = 0
-		for _, p := range g.foura {
-			p.quota = quota{perDay: p.quota.perDay, used: p.quota.carried}
+		for _, m := range g.foura {
+			m.quota = quota{perDay: m.quota.perDay, used: m.quota.carried}
 		}
 	}
 	g.day = today
 }
 
 func (g *Governor) chargeDay(c *Call) {
-	g.credits.reserved += c.pool.price
+	g.credits.reserved += c.meter.price
 	c.day = g.day
-	if q := &c.pool.quota; q.perDay > 0 && utcDay(g.wall.Add(travel)) > g.day {
+	if q := &c.meter.quota; q.perDay > 0 && utcDay(g.wall.Add(travel)) > g.day {
 		q.carried++
 	}
-	c.pool.quota.used++
+	c.meter.quota.used++
 }
 
-// spent says how the day's credits or calls stop p, if they do.
-func (g *Governor) spent(p *pool, price int) hold {
+// spent says how the day's credits or calls stop m, if they do.
+func (g *Governor) spent(m *meter, price int) standstill {
 	var reason string
 	switch {
-	case p.quota.perDay > 0 && p.quota.used >= p.quota.perDay:
+	case m.quota.perDay > 0 && m.quota.used >= m.quota.perDay:
 		reason = ReasonPerDay
 	case price > 0 && g.cfg.CreditsPerDay > 0 && g.credits.spent+price > g.cfg.CreditsPerDay:
 		reason = ReasonCreditsPerDay
 	default:
-		return hold{}
+		return standstill{}
 	}
 	resetsAt := time.Unix((g.day+1)*secondsPerDay, 0).UTC()
-	return hold{reason: reason, stop: true, resetsAt: resetsAt, until: g.now + g.until(resetsAt, 48*time.Hour)}
+	return standstill{reason: reason, stop: true, resetsAt: resetsAt, until: g.now + g.until(resetsAt, 48*time.Hour)}
 }
 
-// affords reports whether one more call on p stays under the cap even if every
+// affords reports whether one more call on m stays under the cap even if every
 // call in flight is billed.
-func (g *Governor) affords(p *pool) bool {
-	return g.cfg.CreditsPerDay == 0 || g.credits.spent+g.credits.reserved+p.price <= g.cfg.CreditsPerDay
+func (g *Governor) affords(m *meter) bool {
+	return g.cfg.CreditsPerDay == 0 || g.credits.spent+g.credits.reserved+m.price <= g.cfg.CreditsPerDay
 }

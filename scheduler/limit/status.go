@@ -6,7 +6,7 @@ import (
 	"crawld/fetcher"
 )
 
-// Bound names what keeps a pool from going faster; it is empty if nothing does.
+// Bound names what keeps an endpoint from going faster; it is empty if nothing does.
 type Bound string
 
 // The bounds.
@@ -30,7 +30,7 @@ type Verdict struct {
 	RetryAt time.Time
 }
 
-// State says whether a pool starts calls.
+// State says whether an endpoint starts calls.
 type State string
 
 // The states. A pause is worth waiting for; a stop may last hours.
@@ -50,18 +50,18 @@ const (
 	ReasonOutage        = "outage"
 )
 
-// Status describes one pool.
+// Status describes one endpoint.
 type Status struct {
 	State  State
 	Reason string
-	// ResumesAt is when the quota returns, or else when the pool next tries a
+	// ResumesAt is when the quota returns, or else when the endpoint next tries a
 	// call; zero if it runs, or if only the operator can help.
 	ResumesAt time.Time
 	InFlight  int
 	// The ceilings in force; 0 means that none is known.
 	Concurrency, PerMinute, PerDay       int
 	ConcurrencyLearned, PerMinuteLearned bool
-	// Bound is what last held back a waiting call.
+	// Bound is what last kept back a waiting call.
 	Bound Bound
 }
 
@@ -74,7 +74,7 @@ const (
 	EventNarrowed = "narrowed"
 )
 
-// Event is a change in a pool that is worth a line in the log.
+// Event is a change in an endpoint that is worth a line in the log.
 type Event struct {
 	At       time.Time
 	Endpoint fetcher.Endpoint
@@ -102,7 +102,7 @@ type PastCall struct {
 	Rung      string
 	SubCalls  int
 	// HeldUntil is set for a lease that was open at a crash. The call may have
-	// been sent at any time from StartedAt to SentBy, and may hold a slot until
+	// been sent at any time from StartedAt to SentBy, and may keep a slot until
 	// HeldUntil.
 	HeldUntil, SentBy time.Time
 }

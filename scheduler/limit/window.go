@@ -98,7 +98,7 @@ func (w *window) phases(now tick, visit func(start tick, previous, current float
 	}
 }
 
-// span returns about the lowest, and the highest, count that the gateway may hold.
+// span returns about the lowest, and the highest, count that the gateway may have.
 func (w *window) span(now tick) (low, high float64) {
 	low = math.Inf(1)
 	w.phases(now, func(start tick, previous, current float64) {

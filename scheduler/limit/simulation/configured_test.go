@@ -143,16 +143,15 @@ func TestTwoDaemonsShareAnAccount(t *testing.T) {
 	}
 }
 
-func TestInstantGatewayIsNotThrottled(t *testing.T) {
+// A slot rests for 8 ms however short its call was, and nothing else slows a fast gateway.
+func TestFastCallsAreBoundOnlyByRestingSlots(t *testing.T) {
 	f := measure(t)
-	for _, slots := range []int{0, 8, 64} {
+	for _, slots := range []int{8, 32} {
 		w := newWorld(t, 0, size{slots: slots}.plan(), ms)
 		w.link, f.current = local, "1 ms calls"
-		d := w.startDaemon(single(slots, 0))
-		d.add(fetcher.Single, 12000)
-		w.run(minute)
-		f.atLeast("jobs done", float64(d.queue(fetcher.Single).done), 12000)
-		f.atMost("seconds for 12,000 jobs", d.lastDone.Seconds(), 2.5)
+		w.startDaemon(single(slots, 0)).add(fetcher.Single, endless)
+		w.run(second)
+		f.atLeast("% of one call for each slot in 10 ms", percent(w.run(2*second).calls(gateway.Single), 200*slots), 95)
 		f.atMost("refusals", w.refusals(), 0)
 	}
 }

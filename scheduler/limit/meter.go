@@ -2,19 +2,19 @@ package limit
 
 import "crawld/fetcher"
 
-// pool is all that is known of one endpoint.
-type pool struct {
+// meter is all that is known of one endpoint's limits, and of their use.
+type meter struct {
 	endpoint fetcher.Endpoint
 	price    int
 	waiting  bool
-	bound    Bound // what last held back a call that still waits
+	bound    Bound // what last kept back a call that still waits
 	boundAt  tick
 
 	slots   slots
 	rate    rate
 	quota   quota
 	ramp    ramp
-	gate    gate
+	breaker breaker
 	contest contest
 
 	failures      int
@@ -31,14 +31,14 @@ type obstacle struct {
 
 func (o obstacle) blocks() bool { return o.bound != BoundNone }
 
-// room says what keeps the pool from having this many free slots and this many
+// room says what keeps the endpoint from having this many free slots and this many
 // calls left in its minute.
-func (p *pool) room(slots, calls int, now tick) obstacle {
-	if p.dayIsReserved() {
+func (m *meter) room(slots, calls int, now tick) obstacle {
+	if m.dayIsReserved() {
 		return obstacle{bound: BoundDay}
 	}
-	if o := p.rate.obstacle(calls, p.contest.pending, now); o.blocks() {
+	if o := m.rate.obstacle(calls, m.contest.pending, now); o.blocks() {
 		return o
 	}
-	return p.slots.obstacle(slots, now)
+	return m.slots.obstacle(slots, now)
 }
