@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"reflect"
 
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
@@ -50,16 +51,19 @@ type jobFlags struct {
 	MaxPages    string `placeholder:"N" help:"The most pages that each crawl may queue."`
 }
 
+// row gives each flag to the column of the field of store.Input that has its name.
 func (j jobFlags) row() feed.Row {
-	one := map[bool]string{true: "1"}
-	return feed.NewRow(map[string]string{
-		"endpoint": j.Endpoint, "fallback": j.Fallback, "batch": j.Batch, "priority": j.Priority,
-		"run_at": j.RunAt, "expires_at": j.ExpiresAt, "max_attempts": j.MaxAttempts, "method": j.Method,
-		"headers": j.Headers, "body": j.Body, "options": j.Options, "session": j.Session,
-		"dedupe_key": j.DedupeKey, "meta": j.Meta, "keep": j.Keep, "extract": j.Extract, "depth": j.Depth,
-		"sitemap": one[j.Sitemap], "assets": one[j.Assets], "include": j.Include, "exclude": j.Exclude,
-		"max_pages": j.MaxPages,
-	})
+	row := feed.NewRow(nil)
+	for flag, value := range reflect.ValueOf(j).Fields() {
+		column, _ := reflect.TypeFor[store.Input]().FieldByName(flag.Name)
+		switch {
+		case value.Kind() == reflect.String:
+			row[column.Index[0]] = value.String()
+		case value.Bool():
+			row[column.Index[0]] = "1"
+		}
+	}
+	return row
 }
 
 // added is what an add read and queued.

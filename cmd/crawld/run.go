@@ -8,6 +8,7 @@ import (
 	"os/signal"
 	"reflect"
 	"syscall"
+	"time"
 
 	"crawld/cmd/internal/config"
 	"crawld/store"
@@ -101,6 +102,10 @@ func (c runCmd) reload(a *app, d *daemon, atStart config.Config) {
 	d.log.Info("reloaded", "foura_key", key.Value != "")
 }
 
+// The same signal within signalEcho is the first one over again: timeout and its like
+// send it to the process and then to the process group.
+const signalEcho = time.Second
+
 // untilSignal returns a context that ends at the first SIGINT or SIGTERM. The
 // second ends the process, which loses no more than a crash does.
 func untilSignal(parent context.Context, log *slog.Logger) (ctx context.Context, release func()) {
@@ -108,12 +113,14 @@ func untilSignal(parent context.Context, log *slog.Logger) (ctx context.Context,
 	signals := make(chan os.Signal, 2)
 	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM)
 	go func() {
-		if _, ok := <-signals; ok {
-			cancel()
-		}
-		if _, ok := <-signals; ok {
-			log.Warn("ending at once; the calls in flight will be made again")
-			os.Exit(1)
+		first := <-signals
+		firstAt := time.Now()
+		cancel()
+		for next := range signals {
+			if next != first || time.Since(firstAt) > signalEcho {
+				log.Warn("ending at once; the calls in flight will be made again")
+				os.Exit(1)
+			}
 		}
 	}()
 	return ctx, func() {

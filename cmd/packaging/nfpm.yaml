@@ -10,6 +10,8 @@ description: |-
   through the FourA API, as fast as their limits allow and never faster.
 depends: [ca-certificates, passwd]
 recommends: [sqlite3]
+deb:
+  breaks: ['systemd (<< 247)'] # it has no credentials, so the key would go missing
 umask: 0o022
 contents:
   - src: dist/linux-${ARCH}/crawld

@@ -2,8 +2,11 @@
 package cronspec
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"regexp"
+	"strconv"
 	"strings"
 	"time"
 	_ "time/tzdata" // CRON_TZ works on machines without a zone database
@@ -43,6 +46,9 @@ func parse(fields []string) (Schedule, error) {
 	if len(fields) == 0 || strings.Contains(fields[0], "=") {
 		return Schedule{}, errors.New(`want five fields such as "0 2 * * *", "@daily" or "@every 1h"`)
 	}
+	if len(fields) == 5 {
+		fields[4] = withoutSeven(fields[4])
+	}
 	clock, err := cron.ParseStandard(strings.Join(fields, " "))
 	if err != nil {
 		return Schedule{}, err
@@ -61,6 +67,29 @@ func parse(fields []string) (Schedule, error) {
 	}
 	hourly := spec.Hour&allHours == allHours
 	return Schedule{clock: spec, zone: zone, catchesUp: !hourly, repeats: hourly || fields[0][0] == '*'}, nil
+}
+
+var weekdayNumbers = strings.NewReplacer("sun", "0", "mon", "1", "tue", "2", "wed", "3", "thu", "4", "fri", "5", "sat", "6")
+
+// throughSeven matches weekdays that end at 7, and gives their start and step.
+var throughSeven = regexp.MustCompile(`^(?:0*([0-7])-)?0*7(?:/0*([1-9]\d{0,8}))?$`)
+
+// withoutSeven rewrites a field of weekdays so that Sunday is 0, since the library knows no 7.
+func withoutSeven(field string) string {
+	var days []string
+	for item := range strings.SplitSeq(field, ",") {
+		match := throughSeven.FindStringSubmatch(weekdayNumbers.Replace(strings.ToLower(item)))
+		if match == nil {
+			days = append(days, item)
+			continue
+		}
+		first, _ := strconv.Atoi(cmp.Or(match[1], "7"))
+		step, _ := strconv.Atoi(cmp.Or(match[2], "1"))
+		for day := first; day <= 7; day += step {
+			days = append(days, strconv.Itoa(day%7))
+		}
+	}
+	return strings.Join(days, ",")
 }
 
 func cutZone(fields []string) (*time.Location, []string, error) {

@@ -1,8 +1,10 @@
 package report
 
 import (
+	"bytes"
 	"context"
 	"database/sql"
+	"errors"
 	"fmt"
 
 	"crawld/store"
@@ -30,6 +32,8 @@ type ExportRow struct {
 	Changed                                      sql.NullBool
 	// InSession means that the job shares its cookies with others.
 	InSession bool
+	// IsUTF8 means that the stored body is UTF-8 text as it stands. Only ExportBody reads it.
+	IsUTF8 bool
 	// Content is the body or its text, as asked for; nil if none is stored.
 	Content []byte
 }
@@ -50,6 +54,7 @@ type ExportRange struct {
 	db             *store.DB
 	batch          *string
 	after, through int64
+	unfinished     int64
 }
 
 // NewExportRange picks the results after a seq, of one batch unless batch is nil.
@@ -60,6 +65,11 @@ func NewExportRange(db *store.DB, batch *string, after int64) (ExportRange, erro
 		if err := tables.RequireBatch(db, *batch); err != nil {
 			return r, err
 		}
+		// Before the range, so that a job which ends meanwhile is not missing from both.
+		var err error
+		if r.unfinished, err = countUnfinished(db, *batch); err != nil {
+			return r, store.Explain(db.Path(), err)
+		}
 		if *batch != "" {
 			query, args = "SELECT min(seq) - 1, max(seq) FROM results WHERE batch = ?", []any{*batch}
 		}
@@ -68,6 +78,27 @@ func NewExportRange(db *store.DB, batch *string, after int64) (ExportRange, erro
 	r.after, r.through = max(r.after, after), max(r.through, after)
 	return r, store.Explain(db.Path(), err)
 }
+
+// countUnfinished counts a batch's rows in the inbox, and its jobs that have not ended.
+func countUnfinished(db *store.DB, batch string) (int64, error) {
+	tx, err := db.Main.BeginTxx(context.Background(), &sql.TxOptions{ReadOnly: true})
+	if err != nil {
+		return 0, err
+	}
+	defer tx.Rollback() //nolint:errcheck // it only reads
+	taken, err := tables.TakenThrough(tx, db.Inbox)
+	if err != nil {
+		return 0, err
+	}
+	var rows, jobs int64
+	err = errors.Join(
+		db.Inbox.Get(&rows, `SELECT count(*) FROM jobs WHERE id > ? AND ifnull(batch, '') = ?`, taken, batch),
+		tx.Get(&jobs, `SELECT ifnull(sum(jobs), 0) FROM job_counts WHERE batch = ? AND state = 'queued'`, batch))
+	return rows + jobs, err
+}
+
+// Unfinished is how many jobs of the range's batch had yet to end; 0 if it is not of one batch.
+func (r ExportRange) Unfinished() int64 { return r.unfinished }
 
 // Through is the seq after which the next export goes on.
 func (r ExportRange) Through() int64 { return r.through }
@@ -115,12 +146,13 @@ func (p ExportPart) query() string {
 	stored := func(column string) string {
 		return "(SELECT " + column + " FROM stored_pages p WHERE p.job_id = r.job_id)"
 	}
-	content := "NULL, NULL"
+	content := "NULL, NULL, NULL"
 	switch p {
 	case ExportBody:
-		content = stored("size") + ", " + stored("data")
+		content = stored("size") + ", " + stored("data") + `, (SELECT is_text AND text_data IS NULL
+			FROM endings e CROSS JOIN bodies b ON b.id = e.body_id WHERE e.job_id = r.job_id)`
 	case ExportText:
-		content = stored("text_size") + ", " + stored("text_data")
+		content = stored("text_size") + ", " + stored("text_data") + ", NULL"
 	}
 	return `SELECT seq, meta, extracted, job_id, url, endpoint, batch, dedupe_key, state, outcome, status,
 		final_url, content_type, headers, fetched_at, attempts, credits_billed, error, changed, host, parent_id,
@@ -144,11 +176,12 @@ func (r ExportRange) page(part ExportPart, after int64) (page []ExportRow, err e
 		(*sqlconn.Text)(&row.FinalURL), (*sqlconn.Text)(&row.ContentType), (*sqlconn.Text)(&row.Headers), (*sqlconn.Text)(&row.FetchedAt),
 		sqlconn.Integer(&row.Attempts), sqlconn.Integer(&row.CreditsBilled), (*sqlconn.Text)(&row.Error), &row.Changed, (*sqlconn.Text)(&row.Host),
 		sqlconn.Integer(&row.ParentID), sqlconn.Integer(&row.CrawlID), (*sqlconn.Text)(&row.EndedAt), (*sqlconn.Flag)(&row.InSession), &size, &data,
+		(*sqlconn.Flag)(&row.IsUTF8),
 	}
 	if part == ExportFields {
 		targets = targets[:3]
 	}
-	for bytes := 0; len(page) < exportPageRows && bytes < exportPageBytes && rows.Next(); {
+	for held := 0; len(page) < exportPageRows && held < exportPageBytes && rows.Next(); {
 		if err := rows.Scan(targets...); err != nil {
 			return nil, err
 		}
@@ -159,8 +192,9 @@ func (r ExportRange) page(part ExportPart, after int64) (page []ExportRow, err e
 				return nil, fmt.Errorf("job %d: %w", row.JobID, err)
 			}
 		}
+		row.IsUTF8 = row.IsUTF8 || bytes.HasPrefix(row.Content, []byte("\uFEFF"))
 		page = append(page, row)
-		bytes += len(row.Content) + len(row.Meta) + len(row.Extracted) + len(row.Headers) + len(row.URL)
+		held += len(row.Content) + len(row.Meta) + len(row.Extracted) + len(row.Headers) + len(row.URL)
 	}
 	return page, rows.Err()
 }

@@ -240,6 +240,21 @@ func TestAStopFinishesTheCallsInFlight(t *testing.T) {
 	r.audit()
 }
 
+func TestOneSignalDeliveredTwiceIsOneStop(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, settings{"direct.timeout": `"1h"`})
+	daemon := r.start()
+	r.feed("/gate/", 3)
+	r.awaitCalls(3)
+	daemon.signal(syscall.SIGTERM)
+	time.Sleep(10 * time.Millisecond) // or the kernel may fold the two into one
+	daemon.signal(syscall.SIGTERM)
+	daemon.awaitLog("finishing the calls in flight")
+	r.site.open()
+	daemon.exits(0)
+	r.expect(`SELECT outcome, count(*) FROM attempts GROUP BY outcome`, "success|3")
+}
+
 func TestASecondSignalEndsTheDaemonAtOnce(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, settings{"direct.timeout": `"1h"`})

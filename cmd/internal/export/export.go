@@ -47,6 +47,9 @@ type Export struct {
 
 // Notes says what a finished export left out.
 func (e *Export) Notes() (notes []string) {
+	if unfinished := e.Results.Unfinished(); unfinished > 0 {
+		notes = append(notes, fmt.Sprintf("Left out, as the batch has unfinished jobs: %d. crawld wait waits for them.", unfinished))
+	}
 	if e.notDone > 0 {
 		notes = append(notes, fmt.Sprintf("Left out, as failed or cancelled: %d.", e.notDone))
 	}

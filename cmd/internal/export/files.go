@@ -25,6 +25,7 @@ const (
 // folder writes files below root, and never over one another.
 type folder struct {
 	root *os.Root
+	mode fs.FileMode
 	// The directory of the last file, as asked for and as made.
 	lastAsked []string
 	lastPath  string
@@ -32,12 +33,13 @@ type folder struct {
 }
 
 func (e *Export) writeFolder(ctx context.Context, dir string) error {
-	root, err := openEmptyFolder(dir)
+	mode := store.Mode(e.Database)
+	root, err := openEmptyFolder(dir, enterable(mode))
 	if err != nil {
 		return err
 	}
 	defer root.Close()
-	indexFile, err := root.Create(unfinishedIndex)
+	indexFile, err := root.OpenFile(unfinishedIndex, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
 	if err != nil {
 		return err
 	}
@@ -46,7 +48,7 @@ func (e *Export) writeFolder(ctx context.Context, dir string) error {
 	if err != nil {
 		return err
 	}
-	out := folder{root: root}
+	out := folder{root: root, mode: mode}
 	defer out.leave()
 	err = e.each(ctx, report.ExportBody, func(r *report.ExportRow) error {
 		switch {
@@ -71,8 +73,11 @@ func (e *Export) writeFolder(ctx context.Context, dir string) error {
 	return root.Rename(unfinishedIndex, indexName)
 }
 
-func openEmptyFolder(dir string) (*os.Root, error) {
-	if err := os.MkdirAll(dir, 0o777); err != nil {
+// enterable is the mode of a folder for files of this mode: whoever may read them may enter it.
+func enterable(mode fs.FileMode) fs.FileMode { return mode | mode&0o444>>2 }
+
+func openEmptyFolder(dir string, mode fs.FileMode) (*os.Root, error) {
+	if err := os.MkdirAll(dir, mode); err != nil {
 		return nil, err
 	}
 	listing, err := os.Open(dir)
@@ -93,7 +98,7 @@ func (f *folder) write(name fileName, jobID int64, body []byte) (string, error) 
 		return "", err
 	}
 	for stem := name.stem; ; stem += fmt.Sprintf("~%d", jobID) {
-		file, err := f.last.OpenFile(stem+name.extension, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+		file, err := f.last.OpenFile(stem+name.extension, os.O_WRONLY|os.O_CREATE|os.O_EXCL, f.mode)
 		if errors.Is(err, fs.ErrExist) {
 			continue
 		} else if err != nil {
@@ -122,7 +127,7 @@ func (f *folder) enter(dirs []string) (err error) {
 		for f.lastPath = path.Join(f.lastPath, dir); ; f.lastPath += "~" {
 			info, err := f.root.Lstat(f.lastPath)
 			if errors.Is(err, fs.ErrNotExist) {
-				err = f.root.Mkdir(f.lastPath, 0o777)
+				err = f.root.Mkdir(f.lastPath, enterable(f.mode))
 			} else if err == nil && !info.IsDir() {
 				continue
 			}

@@ -24,19 +24,21 @@ func (e *Export) ToPath(ctx context.Context, path string) error {
 		return e.writeFolder(ctx, path)
 	}
 	compress := strings.EqualFold(filepath.Ext(path), ".gz")
+	mode := store.Mode(e.Database)
 	switch info, err := os.Stat(path); {
 	case err != nil:
 	case info.IsDir():
 		return fmt.Errorf("%s is a folder: name a file, or give --format files", path)
 	case !info.Mode().IsRegular() || strings.HasPrefix(path, "/dev/std") || strings.HasPrefix(path, "/dev/fd/"):
 		return e.toDevice(ctx, path, compress)
+	default:
+		mode &= info.Mode()
 	}
 	target := resolve(path)
 	if e.isDatabase(target) {
 		return fmt.Errorf("%s is a database, or part of one: choose another --out", path)
 	}
-	file, err := renameio.NewPendingFile(target, renameio.WithTempDir(filepath.Dir(target)),
-		renameio.WithPermissions(0o666), renameio.WithExistingPermissions())
+	file, err := renameio.NewPendingFile(target, renameio.WithTempDir(filepath.Dir(target)), renameio.WithPermissions(mode))
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		return fmt.Errorf("write in the folder of %s: %w", path, pathErr.Err)
 	} else if err != nil {

@@ -9,6 +9,7 @@ import (
 	"io"
 	"maps"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -18,6 +19,7 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"crawld/cmd/internal/plain"
+	"crawld/fetcher"
 	"crawld/fetcher/weburl"
 	"crawld/store"
 	"crawld/store/report"
@@ -51,6 +53,7 @@ func (e *Export) writeWARC(ctx context.Context, out io.Writer, compress bool) er
 
 func (w warcWriter) result(r *report.ExportRow) error {
 	body := r.Content
+	r.ContentType = fittingType(r)
 	var fetched store.Time
 	if err := fetched.Scan(cmp.Or(r.FetchedAt, r.EndedAt)); err != nil {
 		return fmt.Errorf("job %d: %w", r.JobID, err)
@@ -68,6 +71,17 @@ func (w warcWriter) result(r *report.ExportRow) error {
 	}
 	fields += "Content-Type: application/http;msgtype=response\r\n"
 	return w.record("response", fetched.Time, fields, responseHead(r, len(body)), body)
+}
+
+var charsetParameter = regexp.MustCompile(`(?i);\s*charset\s*=[^;]*`)
+
+// fittingType is the content type of the stored bytes. FourA delivers text as UTF-8,
+// whichever charset the site's header or the page itself names.
+func fittingType(r *report.ExportRow) string {
+	if r.Endpoint == string(fetcher.Direct) || !r.IsUTF8 || r.ContentType == "" {
+		return r.ContentType
+	}
+	return charsetParameter.ReplaceAllString(r.ContentType, "") + "; charset=utf-8"
 }
 
 // warcURI is a URL in the ASCII that a URI allows.
