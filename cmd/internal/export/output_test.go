@@ -56,3 +56,10 @@ func TestUnfinishedJobsOfTheBatchAreNoted(t *testing.T) {
 		}
 	}
 }
+
+func TestPasswordsGoWhateverTheScheme(t *testing.T) {
+	f := newFixture(t, result{url: "https://a.example/", headers: `{"location": "ftp://ann:s3cret@files.example/"}`})
+	if got := string(streamed(t, f.export(t, JSONLines))); !strings.Contains(got, "ftp://files.example/") {
+		t.Errorf("got %s", got)
+	}
+}

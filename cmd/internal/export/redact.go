@@ -10,7 +10,7 @@ import (
 )
 
 var (
-	userInText = regexp.MustCompile(`(?i)(https?://)[^/?#\s"]*@`)
+	userInText = regexp.MustCompile(`(?i)([a-z]://)[^/?#\s"]*@`)
 	// In an unusable URL there is no telling where a password ends.
 	throughLastAt = regexp.MustCompile(`(?s)^(\s*[a-zA-Z]+://)?.*@`)
 )
