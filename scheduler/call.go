@@ -96,6 +96,9 @@ func (s *Scheduler) vacate(c *call, r *fetcher.Result, robotsFile bool, now time
 	if c.slot == nil {
 		return time.Time{}
 	}
+	if r.Credits == 0 && r.CreditsBilled > 0 {
+		r.CreditsBilled = s.governor.Price(c.pool.endpoint) // FourA named no price for this call
+	}
 	retryAt = s.governor.Finish(c.slot, r, now)
 	c.slot = nil
 	c.lane.count(-1)

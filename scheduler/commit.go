@@ -111,6 +111,7 @@ func (s *Scheduler) takeOrders(tx *queue.Tx, now time.Time) {
 		}
 		if order.Paused != p.pausedByUser {
 			p.pausedByUser = order.Paused
+			s.governor.SetPaused(p.endpoint, order.Paused, now)
 			kind := limit.EventResume
 			if order.Paused {
 				kind = limit.EventPause

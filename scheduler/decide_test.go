@@ -108,7 +108,7 @@ func TestInterrupted(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			job := &queue.Job{Input: c.job, Pool: "browser", Progress: queue.Progress{Interruptions: c.crashes}}
-			report := interrupted(&queue.Lease{Job: job, Since: c.since})
+			report := interrupted(&queue.Lease{Job: job, Since: c.since}, 10)
 			if got := fate(report); got != c.want || (report.Attempt == nil) != c.since.IsZero() {
 				t.Errorf("got %q with attempt %v, want %q", got, report.Attempt, c.want)
 			}

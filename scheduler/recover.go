@@ -34,9 +34,9 @@ func (s *Scheduler) recover(now time.Time) error {
 	err := s.store.Write(now, s.admit, func(tx *queue.Tx) {
 		tx.Log(queue.Event{At: now, Kind: eventStart})
 		var reports []*queue.Report
-		lost := 0
+		lost, memory := 0, tx.Past(now).Limits
 		for _, lease := range tx.Abandoned() {
-			report := interrupted(lease)
+			report := interrupted(lease, limit.RememberedPrice(memory, fetcher.Endpoint(lease.Pool)))
 			if reports = append(reports, report); report.Attempt != nil {
 				lost++
 			}
@@ -70,12 +70,11 @@ func (s *Scheduler) recover(now time.Time) error {
 }
 
 // interrupted says what becomes of a lease that was open at a crash.
-func interrupted(lease *queue.Lease) *queue.Report {
+func interrupted(lease *queue.Lease, price int) *queue.Report {
 	report := &queue.Report{Lease: lease, Progress: lease.Progress}
 	if lease.Since.IsZero() {
 		return report // it was still waiting for its slot
 	}
-	price := fetcher.Endpoint(lease.Pool).UsualPrice()
 	report.Attempt = &queue.Attempt{
 		Endpoint: lease.Pool, StartedAt: lease.Since, Duration: -1, Outcome: string(fetcher.Interrupted),
 		Error: "crawld died while this call may have been under way", CreditsBilled: price,

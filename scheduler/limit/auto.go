@@ -36,7 +36,7 @@ func (m *meter) autoHasShare() bool {
 // Auto needs room in several endpoints at once, which would never come by chance.
 func (g *Governor) autoIsOwed(m *meter) bool {
 	a := g.auto
-	if !a.waiting || a.slots.inFlight >= a.slots.width || g.standstill(a).reason != "" || !g.affords(a) {
+	if !a.waiting || a.paused || a.slots.inFlight >= a.slots.width || g.standstill(a).reason != "" || !g.affords(a) {
 		return false
 	}
 	needed := false
@@ -89,8 +89,8 @@ func (g *Governor) roomForAuto() obstacle {
 }
 
 // reserveLadder takes a slot in every endpoint that an auto call may reach.
-func (g *Governor) reserveLadder(c *Call, host string) {
-	c.host, c.depth = host, g.evidence.reserve(host)
+func (g *Governor) reserveLadder(c *Call) {
+	c.depth = g.evidence.reserve(c.host)
 	for i, m := range g.foura[:c.depth] {
 		c.pending[i], c.slots[i] = m.contest.cost, g.evidence.slots(m)
 		m.contest.pending += c.pending[i]

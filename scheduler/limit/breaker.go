@@ -77,6 +77,16 @@ func (b *breaker) standstill(c *clock) standstill {
 	}
 }
 
+// longOutage is the stop to report while a probe is due or in flight, so that
+// lasting trouble does not look mended between two probes. It keeps no call back,
+// and lapses when nothing has been tried for long.
+func (b *breaker) longOutage(now tick) standstill {
+	if !b.tripped || !b.needsAnswer || b.until-b.since <= longPause || now-b.until > longPause {
+		return standstill{}
+	}
+	return standstill{reason: b.reason, stop: true, until: b.until, wallUntil: b.wallUntil}
+}
+
 // obstacle keeps back all calls but the probe, once the standstill has ended.
 func (b *breaker) obstacle(m *meter, othersWait bool, now tick) obstacle {
 	switch {
@@ -127,7 +137,8 @@ func (g *Governor) trip(b *breaker, c *Call, order trip) tick {
 		}
 	}
 	strikes := b.nextStrike(c, order.reason)
-	if order.reason != b.reason || g.now-b.until > longPause {
+	sameTrouble := order.reason == b.reason || order.needsAnswer && b.needsAnswer
+	if !sameTrouble || g.now-b.until > longPause {
 		b.since = g.now
 	}
 	b.trip, b.tripped, b.strikes, b.probe = order, true, strikes, nil

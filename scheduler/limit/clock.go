@@ -44,6 +44,14 @@ func (c *clock) midnight() time.Time {
 	return time.Unix((utcDay(c.wall)+1)*secondsPerDay, 0).UTC()
 }
 
+// sooner is the earlier of two ticks, where 0 stands for never.
+func sooner(a, b tick) tick {
+	if a == 0 || b == 0 {
+		return max(a, b)
+	}
+	return min(a, b)
+}
+
 func utcDay(t time.Time) int64 { return t.Unix() / secondsPerDay }
 
 // backoff is first, doubled for each strike after the first, and at most longest.

@@ -6,6 +6,9 @@ import (
 	"crawld/fetcher"
 )
 
+// longestLostRest bounds the rest of a slot whose call's answer was lost.
+const longestLostRest = 30 * time.Second
+
 // ending is what became of a call, as far as the gateway's books go.
 type ending int
 
@@ -61,13 +64,17 @@ func (g *Governor) settle(c *Call, r *fetcher.Result, end ending) {
 	m.ramp.answered(c)
 	m.breaker.finish(c)
 	g.account.finish(c)
-	g.credits.reserved -= m.price
-	g.credits.spent += r.CreditsBilled
+	g.creditsToday += r.CreditsBilled
+	g.notePrice(m, r)
 	if end == turnedAway || end == unsent {
 		m.rate.charge(c.started, -1)
 		if c.day == g.day {
 			m.quota.used--
 		}
+	}
+	if end == answered && !r.Unsent && r.Outcome != fetcher.ServiceError {
+		changed := m.callTime.note(g.now - c.started)
+		g.dirty = g.dirty || changed
 	}
 	g.restSlot(m, c, end)
 	if m == g.auto {
@@ -81,9 +88,9 @@ func (g *Governor) settle(c *Call, r *fetcher.Result, end ending) {
 func (g *Governor) restSlot(m *meter, c *Call, end ending) {
 	switch end {
 	case answered:
-		m.slots.answered(g.now-c.started, g.now)
+		m.slots.answered(c.started, g.now)
 	case lost:
-		m.slots.abandoned(g.now)
+		m.slots.restUntil(g.now + min(c.meter.callTime.usualEnd(), longestLostRest))
 	case turnedAway, unsent:
 	}
 }

@@ -25,13 +25,13 @@ type Governor struct {
 	auto, direct *meter
 	account      breaker // concerns all of foura
 
-	noKey       bool
-	calls       uint64 // started so far
-	keySetAfter uint64
-	failures    failures
-	day         int64
-	credits     credits
-	evidence    evidence
+	noKey        bool
+	calls        uint64 // started so far
+	keySetAfter  uint64
+	failures     failures
+	day          int64
+	creditsToday int
+	evidence     evidence
 
 	events []Event
 	memory []byte
@@ -42,6 +42,7 @@ type Governor struct {
 type Call struct {
 	meter   *meter
 	number  uint64
+	host    string
 	started tick
 	day     int64
 
@@ -49,7 +50,6 @@ type Call struct {
 	next  *Call
 
 	// An auto call's reservations.
-	host           string
 	depth          depth
 	slots, pending [toBrowser]int
 }
@@ -58,7 +58,7 @@ type Call struct {
 func New(cfg Config, seed uint64) *Governor {
 	g := &Governor{random: rand.New(rand.NewPCG(seed, seed)), evidence: newEvidence()}
 	for i, e := range [...]fetcher.Endpoint{fetcher.Single, fetcher.Proxy, fetcher.Browser, fetcher.Auto} {
-		g.foura[i] = &meter{endpoint: e, price: e.UsualPrice(), contest: contest{cost: 1}}
+		g.foura[i] = &meter{endpoint: e, contest: contest{cost: 1}}
 	}
 	g.auto, g.direct = g.meter(fetcher.Auto), &meter{endpoint: fetcher.Direct}
 	g.apply(cfg)
@@ -113,6 +113,16 @@ func (g *Governor) SetKey(present bool, now time.Time) {
 	g.announceAll()
 }
 
+// SetPaused says whether the operator has paused e. Check then allows no call on
+// e, and auto is stopped while any step of its ladder is paused. The Status of e
+// itself is unchanged, since the caller reports its own orders. It has no effect
+// on direct, which no other endpoint's calls can reach.
+func (g *Governor) SetPaused(e fetcher.Endpoint, paused bool, now time.Time) {
+	g.advance(now)
+	g.meter(e).paused = paused
+	g.announceAll()
+}
+
 // Demand says whether e has a call that could start.
 func (g *Governor) Demand(e fetcher.Endpoint, waiting bool, _ time.Time) {
 	m := g.meter(e)
@@ -148,6 +158,9 @@ func (g *Governor) obstacle(m *meter) obstacle {
 	g.announce(m, still)
 	if still.reason != "" {
 		return still.obstacle(g.now)
+	}
+	if m.paused {
+		return obstacle{bound: BoundPaused}
 	}
 	if o := g.probeObstacle(m); o.blocks() {
 		return o
@@ -186,7 +199,7 @@ func (g *Governor) Start(e fetcher.Endpoint, host string, now time.Time) *Call {
 	g.advance(now)
 	m := g.meter(e)
 	g.calls++
-	c := &Call{meter: m, number: g.calls, started: g.now}
+	c := &Call{meter: m, number: g.calls, host: host, started: g.now}
 	m.slots.inFlight++
 	if m == g.direct {
 		return c
@@ -197,7 +210,7 @@ func (g *Governor) Start(e fetcher.Endpoint, host string, now time.Time) *Call {
 	g.account.start(c)
 	m.breaker.start(c)
 	if m == g.auto {
-		g.reserveLadder(c, host)
+		g.reserveLadder(c)
 	} else if g.auto.waiting {
 		m.contest.lead(1)
 	}

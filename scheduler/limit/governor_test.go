@@ -13,7 +13,7 @@ import (
 
 var (
 	noon    = time.Date(2027, 3, 2, 12, 0, 0, 0, time.UTC)
-	success = &fetcher.Result{Outcome: fetcher.Success, CreditsBilled: 2}
+	success = &fetcher.Result{Outcome: fetcher.Success, Credits: 2, CreditsBilled: 2}
 )
 
 // rig is a governor and its clock.
@@ -235,8 +235,9 @@ func TestResumeLiftsAStopButNotTheMinute(t *testing.T) {
 
 func TestCallsInFlightCountTowardTheCap(t *testing.T) {
 	cfg := plans(limit.Plan{Concurrency: 50})
-	cfg.CreditsPerDay = 20
+	cfg.CreditsPerDay = 22
 	r := newRig(t, cfg)
+	r.call(fetcher.Single, success) // shows the price
 	calls := r.fill(fetcher.Single, 50, time.Minute)
 	if len(calls) != 10 || r.halted() != nil && r.halted()[0] != fetcher.Auto {
 		t.Fatalf("%d calls start and %v are halted; want 10, and only auto, which costs more than the cap", len(calls), r.halted())
@@ -248,7 +249,7 @@ func TestCallsInFlightCountTowardTheCap(t *testing.T) {
 	if s := r.Status(fetcher.Single, r.now); s.Reason != limit.ReasonCreditsPerDay || !s.ResumesAt.Equal(noon.Add(12*time.Hour)) {
 		t.Fatalf("with the cap spent: %+v", s)
 	}
-	cfg.CreditsPerDay = 22
+	cfg.CreditsPerDay = 24
 	r.Configure(cfg, r.now)
 	if n := len(r.fill(fetcher.Single, 50, time.Minute)); n != 1 {
 		t.Errorf("%d calls start under a cap raised by 2, want 1", n)

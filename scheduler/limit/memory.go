@@ -32,6 +32,8 @@ type savedMeter struct {
 	Breaker     *savedBreaker `json:"gate,omitempty"`
 	Concurrency *savedCeiling `json:"concurrency,omitempty"`
 	PerMinute   *savedCeiling `json:"per_minute,omitempty"`
+	Price       price         `json:"price,omitzero"`
+	CallTime    time.Duration `json:"call_ns,omitempty"`
 	// ByAuto counts auto's calls against the quota of the UTC day Day.
 	ByAuto int   `json:"by_auto,omitempty"`
 	Day    int64 `json:"day,omitempty"`
@@ -66,6 +68,8 @@ func (g *Governor) Memory() (state []byte, changed bool) {
 			Breaker:     m.breaker.saved(),
 			Concurrency: g.savedCeiling(m.slots.learned, m.slots.configured),
 			PerMinute:   g.savedCeiling(m.rate.learned, m.rate.configured),
+			Price:       m.price,
+			CallTime:    m.callTime.saved,
 		}
 		if m.quota.perDay > 0 && m.quota.byAuto > 0 {
 			saved.ByAuto, saved.Day = m.quota.byAuto, g.day
@@ -75,7 +79,7 @@ func (g *Governor) Memory() (state []byte, changed bool) {
 		}
 	}
 	state, err := json.Marshal(kept)
-	if err != nil || bytes.Equal(state, g.memory) || g.memory == nil && string(state) == "{}" {
+	if err != nil || bytes.Equal(state, g.memory) || len(g.memory) == 0 && string(state) == "{}" {
 		return g.memory, false
 	}
 	g.memory = state
@@ -131,19 +135,23 @@ func (e *evidence) restore(s *savedEvidence) {
 // Memory that cannot be read is ignored.
 func (g *Governor) Restore(past Past, now time.Time) {
 	g.advance(now)
-	g.credits.spent = past.CreditsToday
+	g.creditsToday = past.CreditsToday
 	for _, m := range g.foura {
 		m.quota.used = past.CallsToday[m.endpoint]
 	}
+	g.memory = slices.Clone(past.Memory)
+	g.restoreMemory(readMemory(past.Memory))
 	for _, call := range past.Recent {
 		g.restoreCall(call)
 	}
-	var kept memory
-	if json.Unmarshal(past.Memory, &kept) == nil {
-		g.memory = slices.Clone(past.Memory)
-		g.restoreMemory(kept)
-	}
 	g.announceAll()
+}
+
+func readMemory(state []byte) (kept memory) {
+	if json.Unmarshal(state, &kept) != nil {
+		return memory{}
+	}
+	return kept
 }
 
 func (g *Governor) restoreMemory(kept memory) {
@@ -156,6 +164,9 @@ func (g *Governor) restoreMemory(kept memory) {
 		m.rate.learned = g.stillLearned(saved.PerMinute, m.rate.configured)
 		m.rate.probeAt = g.now + probeInterval
 		m.told.slots, m.told.perMinute = m.slots.learned, m.rate.learned
+		m.price = saved.Price
+		took := min(max(saved.CallTime, 0), longestCall)
+		m.callTime = callTime{mean: took, saved: took}
 		if saved.Day == g.day && saved.ByAuto > 0 {
 			m.quota.byAuto = saved.ByAuto
 			m.quota.used += saved.ByAuto
@@ -174,7 +185,7 @@ func (g *Governor) stillLearned(saved *savedCeiling, configured int) int {
 	return saved.Learned
 }
 
-// restoreGate never waits longer than the order did, whatever the clock says now.
+// restoreBreaker never waits longer than the order did, whatever the clock says now.
 func (g *Governor) restoreBreaker(b *breaker, s *savedBreaker) {
 	if s == nil || s.Reason == "" {
 		return
@@ -199,13 +210,17 @@ func (g *Governor) restoreCall(call PastCall) {
 		sent = call.SentBy
 	}
 	started := g.now + min(g.until(sent, time.Hour), 0)
-	takenUntil := g.now + g.until(call.HeldUntil, longestCall)
+	timeout := g.now + g.until(call.HeldUntil, longestCall)
+	usualEnd := timeout
+	if m.callTime.mean > 0 {
+		usualEnd = min(started+m.callTime.usualEnd(), timeout)
+	}
 	book := func(m *meter, at tick, calls int) {
 		if calls > 0 {
 			m.rate.add(at, calls)
 		}
-		if takenUntil > g.now {
-			m.slots.restUntil(takenUntil)
+		if timeout > g.now {
+			m.slots.lost = append(m.slots.lost, lostCall{usualEnd, timeout})
 		}
 	}
 	book(m, started, 1)

@@ -5,7 +5,9 @@ import "crawld/fetcher"
 // meter is all that is known of one endpoint's limits, and of their use.
 type meter struct {
 	endpoint fetcher.Endpoint
-	price    int
+	price    price
+	callTime callTime
+	paused   bool // by the operator
 	waiting  bool
 	bound    Bound // what last kept back a call that still waits
 	boundAt  tick
@@ -17,7 +19,8 @@ type meter struct {
 	breaker breaker
 	contest contest
 
-	failures      int
+	failures      failures
+	lastServed    servedCall
 	narrowedAfter uint64 // the newest call that started before the last narrowing
 	told          told
 }

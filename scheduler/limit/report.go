@@ -44,11 +44,18 @@ func (still standstill) obstacle(now tick) obstacle {
 // endpoint that it needs.
 func (g *Governor) standstill(m *meter) standstill {
 	still := g.ownStandstill(m)
-	if m == g.auto && !g.noKey {
-		for _, step := range g.ladder() {
-			if step.breaker.tripped || step.quota.perDay > 0 {
-				still = still.or(step.breaker.standstill(&g.clock)).or(g.spent(step, 0))
-			}
+	if m != g.auto || g.noKey {
+		return still
+	}
+	// Evidence only predicts how far a call goes, which is not enough to keep a pause.
+	for _, step := range g.foura[:toBrowser] {
+		if step.paused {
+			return standstill{reason: ReasonNeeds(step.endpoint), stop: true}
+		}
+	}
+	for _, step := range g.ladder() {
+		if step.breaker.tripped || step.quota.perDay > 0 {
+			still = still.or(step.breaker.standstill(&g.clock)).or(g.spent(step, 0))
 		}
 	}
 	return still
@@ -61,7 +68,7 @@ func (g *Governor) ownStandstill(m *meter) standstill {
 	case g.noKey:
 		return standstill{reason: ReasonNoKey, stop: true}
 	}
-	still := g.spent(m, m.price)
+	still := g.spent(m, g.reservation(m))
 	for _, b := range [...]*breaker{&g.account, &m.breaker} {
 		if b.tripped {
 			still = still.or(b.standstill(&g.clock))
@@ -82,7 +89,7 @@ func (g *Governor) resumesAt(still standstill) time.Time {
 	return at.Round(time.Second)
 }
 
-// Status describes e's endpoint.
+// Status describes e.
 func (g *Governor) Status(e fetcher.Endpoint, now time.Time) Status {
 	g.advance(now)
 	m := g.meter(e)
@@ -91,7 +98,11 @@ func (g *Governor) Status(e fetcher.Endpoint, now time.Time) Status {
 		Concurrency: m.slots.inForce(g.now), PerMinute: m.rate.ceiling(), PerDay: m.quota.perDay,
 		ConcurrencyLearned: m.slots.learned > 0, PerMinuteLearned: m.rate.learned > 0,
 	}
-	if still := g.standstill(m); still.reason != "" {
+	still := g.standstill(m)
+	if still.reason == "" && m != g.direct {
+		still = g.account.longOutage(g.now).or(m.breaker.longOutage(g.now))
+	}
+	if still.reason != "" {
 		s.State, s.Reason, s.ResumesAt, s.Bound = Paused, still.reason, g.resumesAt(still), still.obstacle(g.now).bound
 		if still.stop {
 			s.State = Stopped

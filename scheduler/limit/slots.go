@@ -35,6 +35,7 @@ type slots struct {
 	inFlight int
 	reserved int    // by auto calls
 	resting  []tick // when each slot that the gateway may still count comes free, in order
+	lost     lostCalls
 
 	step      int
 	widenAt   tick
@@ -46,7 +47,6 @@ type slots struct {
 	rest       time.Duration
 	restSetAt  tick
 	lastAnswer tick
-	usualCall  time.Duration
 }
 
 // ceiling is the plan's limit, as far as it is known.
@@ -84,17 +84,21 @@ func (s *slots) expire(now tick) {
 	for len(s.resting) > 0 && s.resting[0] <= now {
 		s.resting = s.resting[1:]
 	}
+	s.lost.expire(now)
 	if s.restoreAt != 0 && now >= s.restoreAt {
 		s.width, s.restoreAt = max(s.width, s.ceiling()), 0
 	}
 }
 
-func (s *slots) busy() int { return s.inFlight + s.reserved + len(s.resting) }
+func (s *slots) busy(now tick) int {
+	own := s.inFlight + s.reserved
+	return own + len(s.resting) + s.lost.taken(own == 0, now)
+}
 
 // obstacle says what keeps the endpoint from having this many slots free.
 func (s *slots) obstacle(wanted int, now tick) obstacle {
 	s.expire(now)
-	if s.busy()+wanted <= s.width {
+	if s.busy(now)+wanted <= s.width {
 		return obstacle{}
 	}
 	at := s.widensAt()
@@ -102,8 +106,12 @@ func (s *slots) obstacle(wanted int, now tick) obstacle {
 		s.widen(now)
 		return s.obstacle(wanted, now)
 	}
-	if len(s.resting) > 0 && (at == 0 || s.resting[0] < at) {
-		at = s.resting[0]
+	if len(s.resting) > 0 {
+		at = sooner(at, s.resting[0])
+	}
+	at = sooner(at, s.lost.nextChange(now))
+	if len(s.lost) >= max(s.inFlight+s.reserved, 1) {
+		return obstacle{BoundLostCalls, at}
 	}
 	return obstacle{BoundSlots, at}
 }
@@ -137,19 +145,14 @@ func (s *slots) widen(now tick) {
 	s.step = min(max(2*s.step, 1), max(4, s.width/8))
 }
 
-// answered lets the slot of a call that took this long rest.
-func (s *slots) answered(took time.Duration, now tick) {
+// answered lets the slot of a call that has just ended rest.
+func (s *slots) answered(started, now tick) {
 	s.lastAnswer, s.debt = now, max(s.debt-1, 0)
-	s.usualCall += (took - s.usualCall) / 8
+	s.lost.admitted(started)
 	if s.rest > 0 && now-s.restSetAt > probeInterval {
 		s.rest, s.restSetAt = max(s.rest/2, shortestRest), now
 	}
-	s.restUntil(now + min(max(took/50, shortestRest, s.rest), longestRest))
-}
-
-// abandoned rests the slot of a call whose answer was lost, as it may still run.
-func (s *slots) abandoned(now tick) {
-	s.restUntil(now + min(max(3*s.usualCall, time.Second), 30*time.Second))
+	s.restUntil(now + min(max((now-started)/50, shortestRest, s.rest), longestRest))
 }
 
 func (s *slots) restUntil(until tick) {
@@ -177,11 +180,11 @@ func (s *slots) refused(fresh bool, stated int, wait time.Duration, now tick) (c
 	if crowded {
 		s.restoreAt += time.Minute
 		s.adjustRest(wasFull, now)
-		if s.busy() > 0 {
+		if s.busy(now) > 0 {
 			s.debt = min(s.debt+callsPerTry, (spareTries+1)*callsPerTry)
 		}
 	}
-	s.width = max(min(s.width, s.busy(), s.ceiling()), 1)
+	s.width = max(min(s.width, s.busy(now), s.ceiling()), 1)
 	return crowded
 }
 

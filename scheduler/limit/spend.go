@@ -2,12 +2,6 @@ package limit
 
 import "time"
 
-// credits counts one UTC day's spending.
-type credits struct {
-	spent    int
-	reserved int // for calls in flight
-}
-
 // quota counts one endpoint's calls in a UTC day.
 type quota struct {
 	perDay int
@@ -25,7 +19,7 @@ func (g *Governor) turnDay() {
 		return
 	}
 	if today > g.day {
-		g.credits.spent = 0
+		g.creditsToday = 0
 		for _, m := range g.foura {
 			m.quota = quota{perDay: m.quota.perDay, used: m.quota.carried}
 		}
@@ -34,7 +28,6 @@ func (g *Governor) turnDay() {
 }
 
 func (g *Governor) chargeDay(c *Call) {
-	g.credits.reserved += c.meter.price
 	c.day = g.day
 	if q := &c.meter.quota; q.perDay > 0 && utcDay(g.wall.Add(travel)) > g.day {
 		q.carried++
@@ -48,17 +41,11 @@ func (g *Governor) spent(m *meter, price int) standstill {
 	switch {
 	case m.quota.perDay > 0 && m.quota.used >= m.quota.perDay:
 		reason = ReasonPerDay
-	case price > 0 && g.cfg.CreditsPerDay > 0 && g.credits.spent+price > g.cfg.CreditsPerDay:
+	case price > 0 && g.cfg.CreditsPerDay > 0 && g.creditsToday+price > g.cfg.CreditsPerDay:
 		reason = ReasonCreditsPerDay
 	default:
 		return standstill{}
 	}
 	resetsAt := time.Unix((g.day+1)*secondsPerDay, 0).UTC()
 	return standstill{reason: reason, stop: true, resetsAt: resetsAt, until: g.now + g.until(resetsAt, 48*time.Hour)}
-}
-
-// affords reports whether one more call on m stays under the cap even if every
-// call in flight is billed.
-func (g *Governor) affords(m *meter) bool {
-	return g.cfg.CreditsPerDay == 0 || g.credits.spent+g.credits.reserved+m.price <= g.cfg.CreditsPerDay
 }

@@ -11,14 +11,15 @@ type Bound string
 
 // The bounds.
 const (
-	BoundNone    Bound = ""
-	BoundSlots   Bound = "slots"
-	BoundMinute  Bound = "minute"
-	BoundRamp    Bound = "ramp" // climbing with care towards a ceiling that is not yet proven
-	BoundDay     Bound = "day"
-	BoundCredits Bound = "credits"
-	BoundPaused  Bound = "paused"
-	BoundStopped Bound = "stopped"
+	BoundNone      Bound = ""
+	BoundSlots     Bound = "slots"
+	BoundMinute    Bound = "minute"
+	BoundRamp      Bound = "ramp" // climbing with care towards a ceiling that is not yet proven
+	BoundDay       Bound = "day"
+	BoundCredits   Bound = "credits"
+	BoundLostCalls Bound = "lost_calls" // slots are kept for calls that were in flight at a crash
+	BoundPaused    Bound = "paused"
+	BoundStopped   Bound = "stopped"
 )
 
 // Verdict says whether a call may start now.
@@ -50,12 +51,16 @@ const (
 	ReasonOutage        = "outage"
 )
 
+// ReasonNeeds is why auto is stopped while the operator has paused e.
+func ReasonNeeds(e fetcher.Endpoint) string { return "needs_" + string(e) }
+
 // Status describes one endpoint.
 type Status struct {
 	State  State
 	Reason string
 	// ResumesAt is when the quota returns, or else when the endpoint next tries a
-	// call; zero if it runs, or if only the operator can help.
+	// call; zero if it runs, or if only the operator can help. In a long outage
+	// it may have passed: the stop then stands, but a probe may start.
 	ResumesAt time.Time
 	InFlight  int
 	// The ceilings in force; 0 means that none is known.
@@ -102,7 +107,7 @@ type PastCall struct {
 	Rung      string
 	SubCalls  int
 	// HeldUntil is set for a lease that was open at a crash. The call may have
-	// been sent at any time from StartedAt to SentBy, and may keep a slot until
+	// been sent at any time from StartedAt to SentBy, and has timed out by
 	// HeldUntil.
 	HeldUntil, SentBy time.Time
 }

@@ -29,11 +29,12 @@ type Outlook struct {
 const inBatch = `(:batch = '' OR j.batch = :batch)`
 
 // laneGoes is whether lane l's due jobs will start before long.
-const laneGoes = `l.endpoint IN going AND (ifnull(l.ready_at, '') <= :hosts OR l.reason = :delay)`
+const laneGoes = `l.endpoint IN (SELECT endpoint FROM going) AND (ifnull(l.ready_at, '') <= :hosts OR l.reason = :delay)`
 
 // selectMoving looks for a batch's due jobs in the batch, since millions of others may be ahead of them.
-const selectMoving = `WITH going (endpoint) AS (
-		SELECT endpoint FROM pool_states p
+// A stopped pool whose next try is due moves for a job that is due too, but not for a later retry.
+const selectMoving = `WITH going (endpoint, stopped) AS (
+		SELECT endpoint, state = 'stopped' AND NOT try_now FROM pool_states p
 		WHERE NOT paused_by_you AND (state <> 'stopped' OR try_now OR resumes_at <= :now)
 			AND EXISTS (SELECT 1 FROM job_counts c WHERE c.endpoint = p.endpoint AND c.state = 'queued' AND c.jobs > 0
 				AND (:batch = '' OR c.batch = :batch)))
@@ -41,6 +42,7 @@ const selectMoving = `WITH going (endpoint) AS (
 	WHEN EXISTS (SELECT 1 FROM jobs j INDEXED BY jobs_new WHERE lane IS NULL AND hold IS NULL AND state = 'queued') THEN 1
 	WHEN EXISTS (SELECT 1 FROM jobs j INDEXED BY jobs_later JOIN lanes l ON l.id = j.lane
 		WHERE j.wake_at <= :retries AND (j.wake_at IS NOT j.run_at OR j.wake_at <= :now) AND j.hold IS NULL
+			AND (j.wake_at <= :now OR l.endpoint IN (SELECT endpoint FROM going WHERE NOT stopped))
 			AND ` + inBatch + ` AND ` + laneGoes + `) THEN 1
 	WHEN :batch <> '' AND EXISTS (SELECT 1 FROM jobs j INDEXED BY jobs_batch CROSS JOIN lanes l ON l.id = j.lane
 		WHERE j.batch = :batch AND j.state = 'queued' AND j.wake_at IS NULL AND j.hold IS NULL AND ` + laneGoes + `) THEN 1

@@ -107,6 +107,8 @@ func (p Pool) rate(now time.Time) float64 {
 		seen = float64(p.UsedThisMinute) / max(1, now.Sub(p.usedSince).Seconds())
 	}
 	switch {
+	case p.BoundBy == limit.BoundLostCalls:
+		return 0
 	case p.BoundBy == scheduler.BoundHosts || p.BoundBy == scheduler.BoundStorage:
 		return seen
 	case p.Concurrency > 0 && p.CallMS > 0:

@@ -25,6 +25,10 @@ var causes = map[string]struct{ cause, remedy string }{
 	limit.ReasonOutage:        {"FourA is not answering properly", "Jobs wait without using attempts."},
 	scheduler.ReasonLowDisk:   {"free disk space is below min_free_disk", "Work goes on when there is room."},
 
+	limit.ReasonNeeds(fetcher.Single):  {"auto may use single, which you have paused", "Go on with crawld resume single."},
+	limit.ReasonNeeds(fetcher.Proxy):   {"auto may use proxy, which you have paused", "Go on with crawld resume proxy."},
+	limit.ReasonNeeds(fetcher.Browser): {"auto may use browser, which you have paused", "Go on with crawld resume browser."},
+
 	string(fetcher.PlanConcurrency):     {"FourA refused a call for lack of slots", ""},
 	string(fetcher.PlanRate):            {"FourA refused a call over the plan's calls a minute", ""},
 	string(fetcher.PlanBrowserDaily):    {"the plan's browser calls for today are used up", ""},
@@ -62,7 +66,9 @@ func (s *Snapshot) why(p Pool) string {
 	case limit.BoundDay:
 		return "Bound by the day: today's calls are used or in flight."
 	case limit.BoundCredits:
-		return "Bound by foura.credits_per_day: the calls in flight may spend the rest of it."
+		return "Bound by foura.credits_per_day: the calls in flight may spend the rest of it, or have yet to show today's price."
+	case limit.BoundLostCalls:
+		return "Waiting for calls lost in a crash, which may still have their slots at FourA. One call goes first when they should have ended."
 	case limit.BoundPaused, limit.BoundStopped:
 		return "Waiting for a pause to end, its own or that of a pool which it needs."
 	case scheduler.BoundHosts:

@@ -193,7 +193,7 @@ func (d *daemon) start() {
 		if a.result == nil {
 			call.SentBy = call.StartedAt.Add(second)
 			call.HeldUntil = call.SentBy.Add(15 * second)
-			a.result = &fetcher.Result{Outcome: fetcher.Interrupted, Cause: fetcher.Cancelled, CreditsBilled: a.endpoint.UsualPrice()}
+			a.result = &fetcher.Result{Outcome: fetcher.Interrupted, Cause: fetcher.Cancelled, CreditsBilled: limit.RememberedPrice(d.memory, a.endpoint)}
 			d.queue(a.endpoint).fresh++
 		}
 		if a.result.Refusal != nil {

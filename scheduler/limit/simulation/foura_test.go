@@ -86,6 +86,7 @@ func (c *call) step() {
 			return
 		}
 		c.result.SubCalls++
+		c.result.Credits += prices[s]
 		c.result.CreditsBilled += prices[s]
 		w.gateway.Charge(s, int64(prices[s]), 0, w.now())
 		held := took

@@ -67,9 +67,6 @@ func TestAnHourOfTrouble(t *testing.T) {
 			before = d.total(sent)
 			w.run(55*minute + w.upTo(minute))
 			f.atMost("probes a minute, over all pools", (d.total(sent)-before)/55, 2.1)
-			for d.status(fetcher.Proxy).State == limit.Running {
-				w.run(100 * ms)
-			}
 			f.holds("an hour is a stop", d.status(fetcher.Proxy).State == limit.Stopped)
 			w.fault = nil
 			w.run(70 * second)
@@ -92,6 +89,27 @@ func TestOneBackendDownLeavesTheOthersAlone(t *testing.T) {
 		f.atLeast("% of single's slots busy", percent(w.run(3*minute).slots(gateway.Single), 10), 95)
 		f.atMost("browser calls in three minutes", float64(d.queue(fetcher.Browser).sent), 20)
 	})
+}
+
+// Half of all jobs are for a host whose every call makes FourA fail at once.
+func TestPoisonHostStallsNothing(t *testing.T) {
+	f := measure(t)
+	for _, slots := range []int{1, 10} {
+		f.seeds(2, slots, func(seed uint64) {
+			w := newWorld(t, seed, size{slots: slots}.plan(), 400*ms)
+			w.fault = func(_ fetcher.Endpoint, j *job) *fetcher.Result {
+				if j.host != "h0.example" {
+					return nil
+				}
+				return &fetcher.Result{Outcome: fetcher.ServiceError}
+			}
+			d := w.startDaemon(single(slots, 0))
+			d.useHosts(2)
+			d.add(fetcher.Single, endless)
+			w.run(10 * second)
+			f.atLeast("% of slots busy for the sound host", percent(w.run(2*minute).slots(gateway.Single), slots), 70)
+		})
+	}
 }
 
 func TestPoisonJobStallsNothing(t *testing.T) {

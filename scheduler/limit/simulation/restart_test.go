@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"fmt"
 	"testing"
 	"time"
 
@@ -36,6 +37,40 @@ func TestRestartInAFullMinute(t *testing.T) {
 			f.atLeast("% of the minute used afterwards", percent(w.run(3*minute).perMinute(), s.perMinute), 80)
 			f.atMost("refusals", w.refusals(), 0)
 		})
+	}
+}
+
+// A lost call times out after 16 s here, so only the usual length of a call can explain an earlier result.
+func TestWorkResumesSoonAfterACrash(t *testing.T) {
+	f := measure(t)
+	for _, e := range []fetcher.Endpoint{fetcher.Single, fetcher.Auto} {
+		for _, slots := range []int{1, 5, 50} {
+			f.seeds(3, fmt.Sprint(e, slots), func(seed uint64) {
+				plan, cfg := account(size{slots, 30000}, slots)
+				w := newWorld(t, seed, plan, 600*ms)
+				w.ladder = func(string) (string, [][]gateway.Service) { return "proxy", [][]gateway.Service{{gateway.Proxy}} }
+				d := w.startDaemon(cfg)
+				d.durable = true
+				d.add(e, endless)
+				w.run(5*second + w.upTo(second))
+				before := d.queue(e).done
+				w.run(5 * second)
+				usual := d.queue(e).done - before
+				crashedAt := w.elapsed
+				d.kill()
+				w.run(20 * ms) // no process starts faster, and a slot may be freed 5 ms after its answer
+				d.start()
+				for before = d.queue(e).done; d.queue(e).done == before; {
+					w.run(10 * ms)
+				}
+				f.atMost("seconds to the first result", (w.elapsed - crashedAt).Seconds(), 5)
+				w.run(crashedAt + 5*second - w.elapsed)
+				before = d.queue(e).done
+				w.run(5 * second)
+				f.atLeast("% of the earlier pace from 5 s on", percent(d.queue(e).done-before, usual), 70)
+				f.atMost("refusals", w.refusals(), 0)
+			})
+		}
 	}
 }
 
