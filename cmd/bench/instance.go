@@ -110,10 +110,10 @@ func (c *instance) holds(condition string) func() (bool, error) {
 	}
 }
 
-// importing is the shell's command that reads urls.txt into a table or view, whole lines at a time.
-func (c *instance) importing(target string, after ...string) *exec.Cmd {
-	return c.sqlite(inboxDB, append([]string{".mode ascii", `.separator "\037" "\n"`,
-		"CREATE TEMP TABLE list (url)", ".import urls.txt " + target}, after...)...)
+// importing is the shell's command that reads urls.txt into the table list, whole lines at a time, and runs insert.
+func (c *instance) importing(insert string) *exec.Cmd {
+	return c.sqlite(inboxDB, ".mode ascii", `.separator "\037" "\n"`,
+		"CREATE TEMP TABLE list (url)", ".import urls.txt list", insert)
 }
 
 // columns are further input columns of jobs, as SQL lists.
@@ -125,7 +125,7 @@ func (c *instance) queue(urls []string, with columns) error {
 	if err := writeURLs(c.dir, urls); err != nil {
 		return err
 	}
-	return run(c.importing("list", fmt.Sprintf("INSERT INTO jobs (url, %s) SELECT url, %s FROM list", with.names, with.values)))
+	return run(c.importing(fmt.Sprintf("INSERT INTO jobs (url, %s) SELECT url, %s FROM list", with.names, with.values)))
 }
 
 // queueSeries queues count jobs whose url, like their other values, is an SQL expression of value.

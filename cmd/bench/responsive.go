@@ -51,7 +51,7 @@ func (b *bench) feed() error {
 		name    string
 		command func(*instance) *exec.Cmd
 	}{
-		{"`sqlite3 .import`", func(c *instance) *exec.Cmd { return c.importing("urls") }},
+		{"`sqlite3 .import`", func(c *instance) *exec.Cmd { return c.importing("INSERT INTO urls SELECT url FROM list") }},
 		{"`crawld add`", func(c *instance) *exec.Cmd { return c.cli("add", "urls.txt") }},
 	} {
 		rounds := make([]feeding, b.rounds)

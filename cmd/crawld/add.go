@@ -18,8 +18,9 @@ type addCmd struct {
 	Sources []string `arg:"" name:"source" help:"A URL, a file (a list, CSV, TSV or JSON Lines), or - for standard input."`
 
 	Wait      bool     `help:"Wait until the batch has ended, with the exit status of crawld wait."`
-	Unique    bool     `help:"Skip URLs that the batch already has."`
+	Unique    bool     `help:"Skip rows that the batch already has."`
 	URLColumn string   `name:"url-column" placeholder:"NAME" help:"The column that holds the URLs. Default: url."`
+	Encoding  string   `placeholder:"NAME" default:"utf-8" help:"The encoding of files without a byte-order mark, such as windows-1252. Default: utf-8."`
 	AsMeta    []string `placeholder:"NAME" help:"Columns that are your own data although they are called like a setting, or all."`
 
 	Settings jobFlags `embed:"" group:"Job settings, for rows that leave the column empty"`
@@ -99,13 +100,17 @@ func (c addCmd) Run(a *app) error {
 }
 
 func (c addCmd) queue(a *app, db *store.DB) (result added, err error) {
+	encoding, err := feed.ParseEncoding(c.Encoding)
+	if err != nil {
+		return result, usageError(err)
+	}
 	spool, err := inbox.NewSpool(db)
 	if err != nil {
 		return result, err
 	}
 	defer spool.Close()
 	input := feed.Feed{
-		Defaults: c.Settings.row(), URLColumn: c.URLColumn, AsMeta: c.AsMeta, Stdin: a.stdin,
+		Defaults: c.Settings.row(), URLColumn: c.URLColumn, AsMeta: c.AsMeta, Encoding: encoding, Stdin: a.stdin,
 		Note: func(text string) { a.tell("%s", text) },
 		Add: func(place int64, row []string) error {
 			if batch := feed.Row(row).Batch(); result.read == 0 {

@@ -17,8 +17,8 @@ func (c cancelCmd) Run(a *app) error {
 	if err != nil {
 		return err
 	}
-	if c.Jobs.Batch == nil && c.Jobs.ID == nil && c.Jobs.Host == nil && c.Jobs.Outcome == nil && !c.All {
-		return usageError(errors.New("say which jobs to cancel: --batch, --id, --host, --outcome or --all"))
+	if c.Jobs.Batch == nil && c.Jobs.ID == nil && c.Jobs.Host == nil && c.Jobs.Outcome == nil && c.Jobs.Status == nil && !c.All {
+		return usageError(errors.New("say which jobs to cancel: --batch, --id, --host, --outcome, --status or --all"))
 	}
 	return a.withDB(func(db *store.DB) error {
 		cancelled, deleted, err := control.Cancel(a.ctx, db, selection)

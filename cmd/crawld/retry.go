@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"crawld/fetcher"
@@ -18,7 +19,10 @@ type selectionFlags struct {
 	ID      []int64 `name:"id" placeholder:"N" help:"Only these jobs."`
 	Host    *string `placeholder:"HOST" help:"Only this host, with its port unless that is the default."`
 	Outcome *string `placeholder:"NAME" enum:"success,application_error,application_fail,client_error,rate_limit,service_error,service_fail,blocked,interrupted" help:"Only jobs whose last outcome is this: ${enum}."`
+	Status  *string `placeholder:"CODE" help:"Only jobs whose last HTTP status is one of these, such as 503 or 429,5xx."`
 }
+
+var statusForm = regexp.MustCompile(`^[1-9](\d\d|\dx|xx)$`)
 
 func (f selectionFlags) selection() (control.JobSelection, error) {
 	s := control.JobSelection{Batch: f.Batch, IDs: f.ID, HostOf: hostOfURL}
@@ -27,6 +31,14 @@ func (f selectionFlags) selection() (control.JobSelection, error) {
 	}
 	if f.Outcome != nil {
 		s.Outcome = *f.Outcome
+	}
+	if f.Status != nil {
+		for status := range strings.SplitSeq(strings.ToLower(*f.Status), ",") {
+			if status = strings.TrimSpace(status); !statusForm.MatchString(status) {
+				return s, usageError(errors.New("--status takes HTTP statuses, such as 503, 5xx or 429,5xx"))
+			}
+			s.Statuses = append(s.Statuses, strings.ReplaceAll(status, "x", "?"))
+		}
 	}
 	if f.Host != nil {
 		url := *f.Host

@@ -36,11 +36,20 @@ type URL struct {
 	Host string
 }
 
-// Settle checks a URL as a user gave it. It trims surrounding space and
-// byte-order marks and reads a missing scheme as https. The text otherwise stays
+// Trim removes the space and the invisible marks that copying leaves around
+// text: byte-order and direction marks, zero-width characters and soft hyphens.
+func Trim(text string) string {
+	return strings.TrimFunc(text, func(r rune) bool {
+		// The format characters past U+FFFF are left, since they end some emoji.
+		return unicode.IsSpace(r) || r > unicode.MaxASCII && r <= 0xFFFF && unicode.Is(unicode.Cf, r)
+	})
+}
+
+// Settle checks a URL as a user gave it. It trims it as Trim
+// does and reads a missing scheme as https. The text otherwise stays
 // as typed, so that users can join on it.
 func Settle(raw string) (URL, error) {
-	text := strings.TrimFunc(raw, func(r rune) bool { return r == '\uFEFF' || unicode.IsSpace(r) })
+	text := Trim(raw)
 	switch {
 	case text == "":
 		return URL{}, errEmpty

@@ -35,12 +35,14 @@ type JobSelection struct {
 	IDs   []int64
 	// Outcome is that of the job's result or, while it has none, of its last attempt.
 	Outcome string
-	Host    string
+	// Statuses are GLOB patterns, such as 503 or 5??, for the status of that same result or attempt.
+	Statuses []string
+	Host     string
 	// HostOf gives the host of a job that the daemon has yet to admit. Host needs it.
 	HostOf func(url string) string
 }
 
-func jsonList[T store.State | int64](items []T) string {
+func jsonList[T store.State | int64 | string](items []T) string {
 	encoded, _ := json.Marshal(items) // cannot fail for these types
 	return string(encoded)
 }
@@ -60,10 +62,18 @@ func (s JobSelection) where(states []store.State) (string, []any) {
 		and("(host = ? OR host IS NULL)", s.Host)
 	}
 	if s.Outcome != "" {
-		and(`coalesce((SELECT outcome FROM endings WHERE job_id = jobs.id),
-			(SELECT outcome FROM attempts WHERE job_id = jobs.id ORDER BY id DESC LIMIT 1)) = ?`, s.Outcome)
+		and(latest("outcome")+" = ?", s.Outcome)
+	}
+	if len(s.Statuses) > 0 {
+		and("EXISTS (SELECT 1 FROM json_each(?) WHERE "+latest("status")+" GLOB value)", jsonList(s.Statuses))
 	}
 	return where, args
+}
+
+// latest is SQL for a column of a job's result or, failing that, of its last attempt.
+func latest(column string) string {
+	return `coalesce((SELECT ` + column + ` FROM endings WHERE job_id = jobs.id),
+		(SELECT ` + column + ` FROM attempts WHERE job_id = jobs.id ORDER BY id DESC LIMIT 1))`
 }
 
 // checkSelection refuses a batch or an id that does not exist.
@@ -111,7 +121,7 @@ func Cancel(ctx context.Context, db *store.DB, s JobSelection) (cancelled, delet
 		return 0, 0, err
 	}
 	var lastRow int64
-	if len(s.IDs) == 0 && s.Outcome == "" { // a row of the inbox has neither
+	if len(s.IDs) == 0 && s.Outcome == "" && len(s.Statuses) == 0 { // a row of the inbox has none of these
 		if err := db.Inbox.Get(&lastRow, "SELECT ifnull(max(id), 0) FROM jobs"); err != nil {
 			return 0, 0, store.Explain(store.InboxPath(db.Path()), err)
 		}

@@ -5,6 +5,7 @@ import (
 	"net/url"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"crawld/store/internal/tables"
 
@@ -15,6 +16,16 @@ import (
 const sameRequest = `ifnull(s.batch, '') = ifnull(j.batch, '')
 	AND upper(ifnull(s.method, 'GET')) = upper(ifnull(nullif(trim(j.method), ''), 'GET'))
 	AND CAST(ifnull(s.body, '') AS BLOB) = CAST(ifnull(j.body, '') AS BLOB)`
+
+// traits is SQL for the further columns of a row that make it a row of its own:
+// those that change the page or its result. The order of meta's members does not count.
+func traits(table string) string {
+	return strings.ReplaceAll(`concat_ws(char(31),
+		ifnull($.headers, ''), ifnull($.options, ''), ifnull($.extract, ''), ifnull($.session, ''), ifnull($.dedupe_key, ''),
+		iif(json_valid(CAST($.meta AS TEXT)),
+			(SELECT group_concat(fullkey || '=' || ifnull(atom, type), char(31) ORDER BY fullkey) FROM json_tree(CAST($.meta AS TEXT))),
+			ifnull($.meta, '')))`, "$", table)
+}
 
 // dropKnown takes repeats, and requests that are jobs already, out of the spool.
 // This is the slow part of the comparison, so it holds no lock. It returns the
@@ -35,11 +46,13 @@ func (s *Spool) dropKnown() (through int64, err error) {
 	}
 	_, err = s.conn.Plain.ExecContext(ctx, `
 		PRAGMA temp.cache_size = -65536;
-		CREATE INDEX temp.spool_url ON spool (url);
+		ALTER TABLE spool ADD traits TEXT;
+		UPDATE spool SET traits = `+traits("spool")+`;
+		CREATE INDEX temp.spool_url ON spool (url, traits);
 		DELETE FROM spool WHERE rowid IN (
 			SELECT rowid FROM (
 				SELECT rowid, row_number() OVER (
-					PARTITION BY url, batch, upper(ifnull(method, 'GET')), body ORDER BY rowid) AS nth
+					PARTITION BY url, traits, batch, upper(ifnull(method, 'GET')), body ORDER BY rowid) AS nth
 				FROM spool WHERE url IN (SELECT url FROM spool GROUP BY url HAVING count(*) > 1))
 			WHERE nth > 1);
 		CREATE TEMP TABLE spool_batches AS SELECT DISTINCT batch FROM spool`)
@@ -75,8 +88,9 @@ func (s *Spool) dropLatecomers(tx *sqlx.Tx, comparedThrough int64) error {
 
 // A row inserted with SQL may still lack its scheme.
 func dropMatches(table, among string) string {
+	const url = `iif(trim(j.url) LIKE 'http%://%', '', 'https://') || trim(j.url)`
 	return `DELETE FROM spool WHERE rowid IN (
 		SELECT s.rowid FROM ` + table + ` j CROSS JOIN spool s
-		WHERE ` + among + ` AND s.url = iif(trim(j.url) LIKE 'http%://%', '', 'https://') || trim(j.url)
+		WHERE ` + among + ` AND s.url = ` + url + ` AND s.traits = ` + traits("j") + `
 			AND ` + sameRequest + `)`
 }

@@ -8,11 +8,12 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
 	"github.com/pelletier/go-toml/v2"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // SystemPath is the file that is read, if it exists, when no other is named.
@@ -149,9 +150,12 @@ func Load(path, version string) (Config, error) {
 	}
 	defaultDB := cfg.DB
 	cfg.Path, cfg.DB = path, ""
-	decoder := toml.NewDecoder(bytes.NewReader(bytes.TrimPrefix(text, []byte("\ufeff"))))
+	if text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), text); err != nil {
+		return cfg, fmt.Errorf("%s: %w", path, err)
+	}
+	decoder := toml.NewDecoder(bytes.NewReader(text))
 	if err := decoder.DisallowUnknownFields().Decode(&cfg); err != nil {
-		return cfg, fmt.Errorf("%s: %s", path, describe(err))
+		return cfg, fmt.Errorf("%s: %s", path, describe(err, string(text)))
 	}
 	if cfg.DB == "" {
 		cfg.DB = defaultDB
@@ -162,23 +166,4 @@ func Load(path, version string) (Config, error) {
 		return cfg, fmt.Errorf("%s: %w", path, err)
 	}
 	return cfg, nil
-}
-
-// describe names the line and key at fault without quoting the file, which may
-// hold a proxy's password.
-func describe(err error) string {
-	if strict, ok := errors.AsType[*toml.StrictMissingError](err); ok {
-		var unknown []string
-		for _, missing := range strict.Errors {
-			line, _ := missing.Position()
-			unknown = append(unknown, fmt.Sprintf("line %d: unknown key %s", line, strings.Join(missing.Key(), ".")))
-		}
-		return strings.Join(unknown, "; ")
-	}
-	if bad, ok := errors.AsType[*toml.DecodeError](err); ok {
-		line, _ := bad.Position()
-		where := strings.TrimSuffix(fmt.Sprintf("line %d: %s", line, strings.Join(bad.Key(), ".")), ": ")
-		return where + ": " + strings.TrimPrefix(bad.Error(), "toml: ")
-	}
-	return err.Error()
 }

@@ -26,6 +26,9 @@ var usualMethods = []string{"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OP
 // complete applies the defaults, folds extras into meta and checks what the
 // schema cannot. The form of each column is left to the schema.
 func (f *Feed) complete(row Row, extras []member) error {
+	if err := checkOneURL(row[urlColumn]); err != nil {
+		return err
+	}
 	settled, err := weburl.Settle(row[urlColumn])
 	if err != nil {
 		return err
@@ -53,13 +56,32 @@ func (f *Feed) complete(row Row, extras []member) error {
 			row[i] = value
 		}
 	}
-	row[sitemapColumn], row[assetsColumn] = zeroOrOne(row[sitemapColumn]), zeroOrOne(row[assetsColumn])
+	row.respell()
 	if len(extras) > 0 {
 		if row[metaColumn], err = mergeMeta(row[metaColumn], extras); err != nil {
 			return err
 		}
 	}
 	return f.checked.check(row)
+}
+
+var secondURL = regexp.MustCompile(`(?i)\shttps?://`)
+
+// checkOneURL names two mistakes that a cell is prone to.
+func checkOneURL(cell string) error {
+	switch {
+	case hashValue.MatchString(cell):
+		return fmt.Errorf("%.40s stands where the URL should be: fill the cell, or delete the row", cell)
+	case strings.Count(cell, "://") > 1 && secondURL.MatchString(cell):
+		return errors.New("there are two URLs here: give each a row of its own")
+	}
+	return nil
+}
+
+// respell writes values as the schema takes them.
+func (r Row) respell() {
+	r[sitemapColumn], r[assetsColumn] = zeroOrOne(r[sitemapColumn]), zeroOrOne(r[assetsColumn])
+	r[runAtColumn], r[expiresAtColumn] = respellTime(r[runAtColumn]), respellTime(r[expiresAtColumn])
 }
 
 func zeroOrOne(value string) string {
@@ -190,6 +212,7 @@ func (f *Feed) CheckDefaults(form func(row []string) error) error {
 	}
 	row := slices.Clone(f.Defaults)
 	row[urlColumn] = "https://example.com/"
+	row.respell()
 	if err := form(row); err != nil {
 		return err
 	}

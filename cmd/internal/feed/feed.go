@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"golang.org/x/net/publicsuffix"
+	"golang.org/x/text/encoding"
 
 	"crawld/fetcher/weburl"
 	"crawld/store"
@@ -43,6 +44,8 @@ var (
 	headersColumn   = column("headers")
 	bodyColumn      = column("body")
 	optionsColumn   = column("options")
+	runAtColumn     = column("run_at")
+	expiresAtColumn = column("expires_at")
 	batchColumn     = column("batch")
 	dedupeKeyColumn = column("dedupe_key")
 	metaColumn      = column("meta")
@@ -63,7 +66,9 @@ type Feed struct {
 	// AsMeta names columns that go into meta though they are called like input
 	// columns. "all" stands for every one but the URL's.
 	AsMeta []string
-	Stdin  io.Reader
+	// Encoding is that of files without a byte-order mark; nil is UTF-8.
+	Encoding encoding.Encoding
+	Stdin    io.Reader
 	// Add takes each row, and must copy it. Where explains place.
 	Add func(place int64, row []string) error
 	// Note is told how a file was understood.

@@ -57,6 +57,7 @@ func TestListsAsPeopleSaveThem(t *testing.T) {
 		"\n# mine\nURL\n" + a + "\nurl\n" + b + "\n",
 		"url\r" + a + "\r" + b + "\r",
 		"\"url\"\n\"" + a + "\"\n" + b + "\n",
+		"#https://shop.example/old\n#note\n\u202a" + a + "\u202c\n" + b + "\u200e\n",
 		utf16(a + "\r\n" + b + "\r\n"),
 		strings.TrimPrefix(a, "https://") + "\n" + b,
 	} {
@@ -92,10 +93,70 @@ func TestColumns(t *testing.T) {
 	}
 }
 
+func TestRowsThatStartWithAHash(t *testing.T) {
+	wantRows(t, Feed{}, "sku,url\n#1002,a.example\n# one, two\n#note\n#N/A,b.example\n",
+		`https://a.example meta={"sku":"#1002"}`, `https://b.example meta={"sku":"#N/A"}`)
+	wantRows(t, Feed{}, "url,sku\n#https://a.example/old,1\n")
+}
+
+func TestQuotesKeepALineWhole(t *testing.T) {
+	wantRows(t, Feed{}, "url\n\"a.example/my file,2.pdf\"\n", "https://a.example/my file,2.pdf")
+}
+
+func TestNamedEncoding(t *testing.T) {
+	western, err := ParseEncoding("Windows-1252")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, text := range []string{"url;name\na.example/\xe9;5 \x80", "\uFEFFurl;name\na.example/é;5 €"} {
+		wantRows(t, Feed{Encoding: western}, text, `https://a.example/é meta={"name":"5 €"}`)
+	}
+	strict, _ := ParseEncoding("utf-8")
+	if rows, _, err := read(Feed{Encoding: strict, Stdin: strings.NewReader("a.example/\xe9")}, "-"); err == nil {
+		t.Errorf("invalid UTF-8 was read as %q", rows)
+	}
+}
+
+func TestPythonsNonNumbersAreNull(t *testing.T) {
+	wantRows(t, Feed{}, `{"url": "a.example/NaN", "priority": NaN, "a": [NaN, -Infinity], "b": "\" NaN"}`,
+		`https://a.example/NaN meta={"a":[null, null],"b":"\" NaN"}`)
+}
+
+func TestRespellTime(t *testing.T) {
+	for text, want := range map[string]string{
+		"2027/03/04":                "2027-03-04 00:00:00",
+		"2027.03.04":                "2027-03-04 00:00:00",
+		"2027/3/4 9:30\u202fpm":     "2027-03-04 21:30:00",
+		"4 Mar 2027 09:30:05.5 UTC": "2027-03-04 09:30:05.5",
+		"2027-03-04T09:30:00+0200":  "2027-03-04 07:30:00",
+		"2027-03-04 09:30:00+02":    "2027-03-04 07:30:00",
+		"1800000000.5":              "1800000000.5",
+		"03/04/2027":                "03/04/2027",
+		"2027/02/30":                "2027/02/30",
+		"2027/03/04 09:30 CET":      "2027/03/04 09:30 CET",
+	} {
+		if got := respellTime(text); got != want {
+			t.Errorf("respellTime(%q) = %q, want %q", text, got, want)
+		}
+	}
+}
+
 func TestMistakesNameTheirLine(t *testing.T) {
 	for text, want := range map[string]string{
 		"link,sku\na.example,1":                               "line 1: this is not a URL",
 		"a.example\n\nb.example/ https://c.example":           "line 3: a list has one URL",
+		"https://a.example/1 Blue kettle":                     "line 1: a list has one URL",
+		"a.example/1\u00a0Kettle":                             "line 1: a list has one URL",
+		"url\na.example/1,Kettle":                             "line 2: the row has several cells",
+		"url\na.example\n#N/A":                                "line 3: #N/A stands where the URL should be",
+		"url,name\n#REF!,Kettle":                              "line 2: #REF! stands where",
+		"url\n#N/A,Kettle":                                    "line 2: the row has several cells",
+		"sku,url\n#1002,":                                     "line 2: the cell under url is empty",
+		"sku,url\n#A-1,n/a":                                   "line 2: this is not a URL",
+		"url,name\nhttps://a.example/ https://b.example/,x":   "line 2: there are two URLs",
+		"# from shop.example\n{\"url\": \"a.example\"}":       "line 1: JSON Lines cannot have a comment",
+		"//shop.example\n{\"url\": \"a.example\"}":            "line 1: JSON Lines cannot have a comment",
+		"url\na.example/\xe9":                                 "--encoding NAME",
 		"a.example/caf\xe9":                                   "line 1: the text is not UTF-8",
 		"url,name\na.example,caf\xe9":                         "line 2: the text is not UTF-8",
 		"url,name\na.example,\"two\nlines\"\n\n,x":            "line 5: the cell under url is empty",

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"strings"
 
 	"github.com/go-faster/jx"
@@ -14,6 +15,32 @@ import (
 
 // maxRememberedKeys bounds the memory for files whose keys are data.
 const maxRememberedKeys = 1000
+
+// holdsJSONLines reports whether an object comes before any URL in the start of a file.
+func holdsJSONLines(head string) bool {
+	for line := range strings.Lines(head) {
+		if line = trim(line); strings.HasPrefix(line, "{") {
+			return true
+		}
+		if !strings.HasPrefix(line, "//") && isURL(line) {
+			break
+		}
+	}
+	return false
+}
+
+var stringOrNonNumber = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|NaN|-?Infinity`)
+
+// nonNumbersAsNull replaces what Python writes for a missing or infinite
+// number, which JSON does not have.
+func nonNumbersAsNull(text []byte) []byte {
+	return stringOrNonNumber.ReplaceAllFunc(text, func(token []byte) []byte {
+		if token[0] == '"' {
+			return token
+		}
+		return []byte("null")
+	})
+}
 
 // readJSONLines reads one JSON object a line.
 func (f *Feed) readJSONLines(in io.Reader) error {
@@ -25,7 +52,13 @@ func (f *Feed) readJSONLines(in io.Reader) error {
 	)
 	defer f.noteSettings(taken)
 	return f.eachLine(in, 0, func(line int, text string) (err error) {
+		if strings.HasPrefix(text, "#") || strings.HasPrefix(text, "//") {
+			return f.errorAt(line, errors.New("JSON Lines cannot have a comment: delete this line"))
+		}
 		if members, err = parseObject(members[:0], []byte(text)); err != nil {
+			members, err = parseObject(nil, nonNumbersAsNull([]byte(text)))
+		}
+		if err != nil {
 			return f.errorAt(line, errors.New("this is not one whole JSON object: "+
 				"JSON Lines has one on each line, as jq -c writes them"))
 		}

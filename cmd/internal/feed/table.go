@@ -155,7 +155,7 @@ func (f *Feed) readTable(in io.Reader, h header) error {
 		}
 		switch url := row[urlColumn]; {
 		case blank || f.isURLColumn(url): // joined files repeat their header
-		case strings.HasPrefix(cells[0], "#") && !isURL(url): // a comment
+		case isComment(cells) && !isURL(url):
 		case url == "":
 			return f.errorAt(line, fmt.Errorf("the cell under %s is empty: fill it, or delete the row", f.urlName()))
 		default:

@@ -3,16 +3,18 @@ package feed
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"path/filepath"
 	"regexp"
 	"strings"
-	"unicode"
 	"unicode/utf8"
 
-	encoding "golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/htmlindex"
+	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
 	"crawld/fetcher/weburl"
@@ -28,20 +30,31 @@ const (
 
 var (
 	errRowSize  = fmt.Errorf("the row is longer than %d MiB", maxRowSize>>20)
-	errEncoding = errors.New(`the text is not UTF-8: save the file as UTF-8 ("CSV UTF-8" in Excel), or convert it with iconv`)
-	jsonArray   = regexp.MustCompile(`^\[\s*[\]{"]`)
-	// textAfterURL finds a second URL, or a comment, on a line of a list.
-	textAfterURL = regexp.MustCompile(`\s(#|(?i)https?://)`)
+	errEncoding = errors.New("the text is not UTF-8: name its encoding with --encoding NAME, " +
+		`such as windows-1252 for Excel's "CSV" in western Europe and the Americas, or save it as "CSV UTF-8"`)
+	jsonArray = regexp.MustCompile(`^\[\s*[\]{"]`)
 )
 
-func trim(text string) string {
-	return strings.TrimFunc(text, func(r rune) bool { return unicode.IsSpace(r) || r == '\uFEFF' || r == '\u200B' })
+func trim(text string) string { return weburl.Trim(text) }
+
+// ParseEncoding finds an encoding by one of the names that browsers know. UTF-8
+// is passed through, so that invalid bytes are refused and not replaced.
+func ParseEncoding(name string) (encoding.Encoding, error) {
+	found, err := htmlindex.Get(name)
+	if err != nil {
+		return nil, fmt.Errorf("--encoding: %q is not an encoding such as windows-1252, shift_jis or utf-16le", name)
+	}
+	if found == unicode.UTF8 {
+		return encoding.Nop, nil
+	}
+	return found, nil
 }
 
 // readText tells a file's format from its start, and reads it.
 func (f *Feed) readText(file io.Reader) error {
 	name := f.sources[len(f.sources)-1].name
-	in := bufio.NewReaderSize(transform.NewReader(file, encoding.BOMOverride(transform.Nop)), headSize)
+	decoder := unicode.BOMOverride(cmp.Or(f.Encoding, encoding.Nop).NewDecoder())
+	in := bufio.NewReaderSize(transform.NewReader(file, decoder), headSize)
 	peeked, err := in.Peek(headSize)
 	if err != nil && !errors.Is(err, io.EOF) {
 		return fmt.Errorf("read %s: %w", name, err)
@@ -52,7 +65,8 @@ func (f *Feed) readText(file io.Reader) error {
 	}
 	switch start := trim(head); {
 	case strings.Contains(head, "\x00"):
-		return fmt.Errorf("%s is not UTF-8 text: unpack it if it is compressed, or save it as \"CSV UTF-8\"", name)
+		return fmt.Errorf("%s is not UTF-8 text: unpack it if it is compressed, save it as \"CSV UTF-8\", "+
+			"or give --encoding NAME, such as utf-16le", name)
 	case strings.HasPrefix(start, "{"):
 		return f.readJSONLines(in)
 	case jsonArray.MatchString(start):
@@ -60,13 +74,17 @@ func (f *Feed) readText(file io.Reader) error {
 	case strings.HasPrefix(start, "<"):
 		return fmt.Errorf("%s is XML or HTML, not a list: for a sitemap, give --sitemap and its URL", name)
 	}
+	extension := strings.ToLower(filepath.Ext(name))
+	namedAsTable := extension == ".csv" || extension == ".tsv"
 	header, found := f.findHeader(head)
 	if !found {
+		if holdsJSONLines(head) {
+			return f.readJSONLines(in)
+		}
 		if f.URLColumn != "" {
 			return fmt.Errorf("%s has no column %q", name, f.URLColumn)
 		}
-		extension := strings.ToLower(filepath.Ext(name))
-		return f.readList(in, 0, extension == ".csv" || extension == ".tsv")
+		return f.readList(in, list{namedAsTable: namedAsTable})
 	}
 	if _, err := in.Discard(header.end); err != nil {
 		return err
@@ -75,7 +93,7 @@ func (f *Feed) readText(file io.Reader) error {
 		f.Note(fmt.Sprintf("%s: line %d is the header; the lines above it are left out.", name, header.line))
 	}
 	if len(header.names) == 1 {
-		return f.readList(in, header.line, false)
+		return f.readList(in, list{header.line, namedAsTable})
 	}
 	return f.readTable(in, header)
 }
@@ -116,35 +134,3 @@ func (f *Feed) eachLine(in io.Reader, after int, visit func(line int, text strin
 
 // endOfFileMark is what Windows' copy command leaves at the end of joined files.
 const endOfFileMark = "\x1a"
-
-// readList reads one URL a line. Where mayBeTable is set, a comma could be part
-// of the URL or end it, so the line is refused.
-func (f *Feed) readList(in io.Reader, after int, mayBeTable bool) error {
-	row, first := NewRow(nil), after == 0
-	return f.eachLine(in, after, func(line int, text string) error {
-		quoted := false
-		if text[0] == '"' {
-			if cells, err := splitLine(text, ','); err == nil && len(cells) == 1 {
-				text, quoted = trim(cells[0]), true
-			}
-		}
-		switch {
-		case text == "" || text[0] == '#' || len(text) < 64 && f.isURLColumn(text):
-			return nil
-		case mayBeTable && !quoted && strings.ContainsAny(text, ",;\t"):
-			return f.errorAt(line, errors.New("there are several columns but none is called url: add a header line, "+
-				"or name the column with --url-column"))
-		case strings.ContainsAny(text, " \t") && textAfterURL.MatchString(text):
-			return f.errorAt(line, errors.New("a list has one URL on each line, and nothing else"))
-		}
-		if first {
-			first = false
-			if _, err := weburl.Settle(text); err != nil {
-				return f.errorAt(line, fmt.Errorf("%w; if this is a header, name the column of URLs with --url-column", err))
-			}
-		}
-		clear(row)
-		row[urlColumn] = text
-		return f.add(line, row, nil)
-	})
-}
