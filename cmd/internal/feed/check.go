@@ -12,7 +12,6 @@ import (
 
 	"crawld/fetcher"
 	"crawld/fetcher/page"
-	"crawld/fetcher/weburl"
 )
 
 // member is a name and a value of a JSON object.
@@ -26,10 +25,7 @@ var usualMethods = []string{"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OP
 // complete applies the defaults, folds extras into meta and checks what the
 // schema cannot. The form of each column is left to the schema.
 func (f *Feed) complete(row Row, extras []member) error {
-	if err := checkOneURL(row[urlColumn]); err != nil {
-		return err
-	}
-	settled, err := weburl.Settle(row[urlColumn])
+	settled, err := settleCell(row[urlColumn])
 	if err != nil {
 		return err
 	}
@@ -63,19 +59,6 @@ func (f *Feed) complete(row Row, extras []member) error {
 		}
 	}
 	return f.checked.check(row)
-}
-
-var secondURL = regexp.MustCompile(`(?i)\shttps?://`)
-
-// checkOneURL names two mistakes that a cell is prone to.
-func checkOneURL(cell string) error {
-	switch {
-	case hashValue.MatchString(cell):
-		return fmt.Errorf("%.40s stands where the URL should be: fill the cell, or delete the row", cell)
-	case strings.Count(cell, "://") > 1 && secondURL.MatchString(cell):
-		return errors.New("there are two URLs here: give each a row of its own")
-	}
-	return nil
 }
 
 // respell writes values as the schema takes them.

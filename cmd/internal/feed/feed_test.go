@@ -103,6 +103,14 @@ func TestQuotesKeepALineWhole(t *testing.T) {
 	wantRows(t, Feed{}, "url\n\"a.example/my file,2.pdf\"\n", "https://a.example/my file,2.pdf")
 }
 
+func TestOddURLsAreKept(t *testing.T) {
+	urls := []string{
+		"https://a.example/go?to=x,https://b.example/", "https://a.example/w_1,h_2/https://b.example/a.png",
+		"https://a.example/می\u200cروم", "https://wiki.corp",
+	}
+	wantRows(t, Feed{}, strings.Join(urls, "\n"), urls...)
+}
+
 func TestNamedEncoding(t *testing.T) {
 	western, err := ParseEncoding("Windows-1252")
 	if err != nil {
@@ -151,6 +159,13 @@ func TestMistakesNameTheirLine(t *testing.T) {
 		"url\na.example\n#N/A":                                "line 3: #N/A stands where the URL should be",
 		"url,name\n#REF!,Kettle":                              "line 2: #REF! stands where",
 		"url\n#N/A,Kettle":                                    "line 2: the row has several cells",
+		"url,a\nhttps://a.example/1|https://a.example/2,x":    "line 2: there are two URLs",
+		"https://https://a.example/":                          "line 1: there are two URLs here, or http:// twice",
+		"url,a\nkettle.jpg,x":                                 "line 2: this does not look like a site",
+		"url,a\n12.50,x":                                      "line 2: this does not look like a site",
+		"a.example/p/\u200b1":                                 "invisible character (U+200B)",
+		"a.example/a-long-pa…":                                "cut short",
+		"a.example/1_x000D_":                                  "line break",
 		"sku,url\n#1002,":                                     "line 2: the cell under url is empty",
 		"sku,url\n#A-1,n/a":                                   "line 2: this is not a URL",
 		"url,name\nhttps://a.example/ https://b.example/,x":   "line 2: there are two URLs",

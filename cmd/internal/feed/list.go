@@ -7,8 +7,6 @@ import (
 	"regexp"
 	"strings"
 	"unicode"
-
-	"crawld/fetcher/weburl"
 )
 
 // hashValue matches a first cell that a spreadsheet writes with a leading #: a
@@ -71,7 +69,7 @@ func (f *Feed) readList(in io.Reader, l list) error {
 			crowded = l.checkAlone(text)
 		}
 		if mayBeHeader && !strings.Contains(text, "://") {
-			if _, err := weburl.Settle(text); err != nil {
+			if _, err := settleCell(text); err != nil {
 				return f.errorAt(line, fmt.Errorf("%w; if this is a header, name the column of URLs with --url-column", err))
 			}
 		}
