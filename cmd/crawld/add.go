@@ -20,7 +20,7 @@ type addCmd struct {
 	Wait      bool     `help:"Wait until the batch has ended, with the exit status of crawld wait."`
 	Unique    bool     `help:"Skip rows that the batch already has."`
 	URLColumn string   `name:"url-column" placeholder:"NAME" help:"The column that holds the URLs. Default: url."`
-	Encoding  string   `placeholder:"NAME" default:"utf-8" help:"The encoding of files without a byte-order mark, such as windows-1252. Default: utf-8."`
+	Encoding  string   `placeholder:"NAME" help:"The encoding of files without a byte-order mark, such as windows-1252. Default: utf-8."`
 	AsMeta    []string `placeholder:"NAME" help:"Columns that are your own data although they are called like a setting, or all."`
 
 	Settings jobFlags `embed:"" group:"Job settings, for rows that leave the column empty"`

@@ -5,7 +5,6 @@ import (
 	"net/url"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"crawld/store/internal/tables"
 
@@ -17,17 +16,18 @@ const sameRequest = `ifnull(s.batch, '') = ifnull(j.batch, '')
 	AND upper(ifnull(s.method, 'GET')) = upper(ifnull(nullif(trim(j.method), ''), 'GET'))
 	AND CAST(ifnull(s.body, '') AS BLOB) = CAST(ifnull(j.body, '') AS BLOB)`
 
-// traits is SQL for the further columns of a row that make it a row of its own:
-// those that change the page or its result. The order of meta's members does not count.
-func traits(table string) string {
-	return strings.ReplaceAll(`concat_ws(char(31),
-		ifnull($.headers, ''), ifnull($.options, ''), ifnull($.extract, ''), ifnull($.session, ''), ifnull($.dedupe_key, ''),
-		iif(json_valid(CAST($.meta AS TEXT)),
-			(SELECT group_concat(fullkey || '=' || ifnull(atom, type), char(31) ORDER BY fullkey) FROM json_tree(CAST($.meta AS TEXT))),
-			ifnull($.meta, '')))`, "$", table)
+// ownData is SQL for a table's meta, in a form in which the order of members does not count.
+func ownData(table string) string {
+	meta := "CAST(" + table + ".meta AS TEXT)"
+	return `iif(json_valid(` + meta + `),
+		(SELECT group_concat(fullkey || '=' || ifnull(atom, type), char(31) ORDER BY fullkey) FROM json_tree(` + meta + `)),
+		ifnull(` + meta + `, ''))`
 }
 
 // dropKnown takes repeats, and requests that are jobs already, out of the spool.
+// Settings tell rows of the spool apart, but not a row from a job: a list that
+// is added again with other flags must not be paid for again.
+//
 // This is the slow part of the comparison, so it holds no lock. It returns the
 // last job that it is sure to have seen.
 func (s *Spool) dropKnown() (through int64, err error) {
@@ -46,13 +46,14 @@ func (s *Spool) dropKnown() (through int64, err error) {
 	}
 	_, err = s.conn.Plain.ExecContext(ctx, `
 		PRAGMA temp.cache_size = -65536;
-		ALTER TABLE spool ADD traits TEXT;
-		UPDATE spool SET traits = `+traits("spool")+`;
-		CREATE INDEX temp.spool_url ON spool (url, traits);
+		ALTER TABLE spool ADD own_data TEXT;
+		UPDATE spool SET own_data = `+ownData("spool")+`;
+		CREATE INDEX temp.spool_url ON spool (url, own_data);
 		DELETE FROM spool WHERE rowid IN (
 			SELECT rowid FROM (
 				SELECT rowid, row_number() OVER (
-					PARTITION BY url, traits, batch, upper(ifnull(method, 'GET')), body ORDER BY rowid) AS nth
+					PARTITION BY url, own_data, batch, upper(ifnull(method, 'GET')), body,
+						headers, options, extract, session, dedupe_key ORDER BY rowid) AS nth
 				FROM spool WHERE url IN (SELECT url FROM spool GROUP BY url HAVING count(*) > 1))
 			WHERE nth > 1);
 		CREATE TEMP TABLE spool_batches AS SELECT DISTINCT batch FROM spool`)
@@ -91,6 +92,6 @@ func dropMatches(table, among string) string {
 	const url = `iif(trim(j.url) LIKE 'http%://%', '', 'https://') || trim(j.url)`
 	return `DELETE FROM spool WHERE rowid IN (
 		SELECT s.rowid FROM ` + table + ` j CROSS JOIN spool s
-		WHERE ` + among + ` AND s.url = ` + url + ` AND s.traits = ` + traits("j") + `
+		WHERE ` + among + ` AND s.url = ` + url + ` AND s.own_data = ` + ownData("j") + `
 			AND ` + sameRequest + `)`
 }

@@ -146,8 +146,11 @@ func namesSite(arg string) bool {
 	if err != nil || strings.HasPrefix(arg, ".") {
 		return false
 	}
-	if _, err := netip.ParseAddr(settled.Host); err == nil || strings.Contains(settled.Host, ":") {
+	if strings.Contains(settled.Host, ":") {
 		return true
+	}
+	if _, err := netip.ParseAddr(settled.Host); err == nil {
+		return strings.Contains(arg, settled.Host) // not 12.50, which a browser reads as 12.0.0.50
 	}
 	switch top := strings.TrimPrefix(path.Ext("."+settled.Host), "."); top {
 	case "localhost", "example", "test":

@@ -37,10 +37,10 @@ var (
 
 func trim(text string) string { return weburl.Trim(text) }
 
-// ParseEncoding finds an encoding by one of the names that browsers know. UTF-8
+// ParseEncoding finds an encoding by one of the names that browsers know; "" is UTF-8. That
 // is passed through, so that invalid bytes are refused and not replaced.
 func ParseEncoding(name string) (encoding.Encoding, error) {
-	found, err := htmlindex.Get(name)
+	found, err := htmlindex.Get(cmp.Or(name, "utf-8"))
 	if err != nil {
 		return nil, fmt.Errorf("--encoding: %q is not an encoding such as windows-1252, shift_jis or utf-16le", name)
 	}
