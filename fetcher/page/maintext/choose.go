@@ -11,21 +11,24 @@ const (
 	// so that it is chosen only where the page has little else.
 	likelyDiscount  = 0.3
 	certainDiscount = 0.05
-	outsideDiscount = 0.5
+	// outsideDiscount does the same for a part outside the page's <main>.
+	outsideDiscount = 0.3
 	// A box that holds coreShare of the worth is chosen in place of what surrounds it.
-	coreShare = 0.8
+	coreShare = 0.75
 	// With less than articleLength of prose, a page is taken to be a listing or the like.
-	articleLength = 800
+	articleLength = 1000
 )
 
 // choose gives the part that holds the main content.
 func choose(page *part) *part {
-	richest, _ := richestIn(page, 1, page.hasMain)
-	core := coreOf(richest)
-	if core.prose < articleLength {
-		return widen(core)
+	chosen, _ := richestIn(page, 1, page.hasMain)
+	if !page.inThread { // where the answers may far outweigh the question
+		chosen = coreOf(chosen)
 	}
-	return core
+	if chosen.prose < articleLength {
+		return widen(chosen)
+	}
+	return chosen
 }
 
 // richestIn gives the part in p that is worth most after discounts, and that worth.

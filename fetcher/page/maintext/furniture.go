@@ -1,6 +1,7 @@
 package maintext
 
 import (
+	"regexp"
 	"strings"
 
 	"golang.org/x/net/html"
@@ -24,7 +25,7 @@ var kindOfWord = wordKinds(map[kind]string{
 	likelyFurniture: `nav navbar navigation menu breadcrumb breadcrumbs sidebar toolbar drawer pagination pager toc
 		popup newsletter subscribe signup login share sharing social ads advert advertisement
 		related recommended recommendations comment reviews tags author byline bio meta signature
-		filter filters facets tooltip sr`,
+		filter filters facets tooltip popover actions upsell sponsored`,
 })
 
 func wordKinds(lists map[kind]string) map[string]kind {
@@ -38,39 +39,73 @@ func wordKinds(lists map[kind]string) map[string]kind {
 }
 
 func kindOf(n *html.Node, at place) kind {
-	switch n.DataAtom {
-	case atom.Html, atom.Body, atom.Main:
+	if n.DataAtom == atom.Html || n.DataAtom == atom.Body || isMain(n) {
 		return content
+	}
+	if isHidden(n) {
+		return likelyFurniture
+	}
+	return max(kindOfTag(n, at), kindOfRole(visible.Attr(n, "role")), kindOfNames(n, at))
+}
+
+var noteClass = regexp.MustCompile(`note|tip|warning|caution|important|admonition|callout`)
+
+func kindOfTag(n *html.Node, at place) kind {
+	isFurniture := false
+	switch n.DataAtom {
 	case atom.Nav, atom.Footer, atom.Dialog:
 		return furniture
-	case atom.Aside, atom.Button, atom.Figcaption:
-		return likelyFurniture
+	case atom.Aside:
+		isFurniture = !at.inArticle || !noteClass.MatchString(visible.Attr(n, "class")+visible.Attr(n, "role"))
+	case atom.Button: // one in a heading opens the answer to a question
+		isFurniture = !visible.IsHeading(n.Parent)
 	case atom.Header:
-		if !at.inArticle {
-			return likelyFurniture
+		isFurniture = !at.inArticle && n.Parent.DataAtom != atom.Section
+	}
+	if isFurniture {
+		return likelyFurniture
+	}
+	return content
+}
+
+// isHidden reports an element that is not shown, unless it has an id by which a tab or the like may open it.
+func isHidden(n *html.Node) bool {
+	hidden := false
+	for _, attr := range n.Attr {
+		switch attr.Key {
+		case "id":
+			return false
+		case "hidden":
+			hidden = hidden || attr.Val != "until-found"
+		case "style":
+			hidden = hidden || strings.Contains(attr.Val, "display:none") || strings.Contains(attr.Val, "display: none")
+		case "class":
+			hidden = hidden || readerOnly(attr.Val)
 		}
 	}
-	if at.inCode { // highlighters have classes such as "comment"
+	return hidden
+}
+
+// readerOnly knows the usual classes of text that is there for screen readers alone.
+func readerOnly(class string) bool {
+	return strings.Contains(class, "sr-only") || strings.Contains(class, "visually-hidden") || strings.Contains(class, "screen-reader")
+}
+
+// kindOfNames judges n by its classes and id. On a phrase, a table cell or a piece
+// of code, a name such as "author" or "comment" says what the content is.
+func kindOfNames(n *html.Node, at place) kind {
+	isCustom := n.DataAtom == 0
+	if at.inCode || n.DataAtom == atom.Td || n.DataAtom == atom.Th || !visible.IsBlock(n) && !isCustom {
 		return content
 	}
 	k := content
-	for _, attr := range n.Attr {
-		switch attr.Key {
-		case "role":
-			k = max(k, kindOfRole(attr.Val))
-		case "style":
-			if strings.Contains(attr.Val, "display:none") || strings.Contains(attr.Val, "display: none") {
-				k = max(k, likelyFurniture)
-			}
-		case "class":
-			for name := range strings.FieldsSeq(attr.Val) {
-				k = max(k, kindOfName(name, at))
-			}
-		case "id":
-			if kindOfName(attr.Val, at) > k && !isSectionID(n, attr.Val) {
-				k = kindOfName(attr.Val, at)
-			}
-		}
+	for name := range strings.FieldsSeq(visible.Attr(n, "class")) {
+		k = max(k, kindOfName(name, at))
+	}
+	id := visible.Attr(n, "id")
+	byID := kindOfName(id, at)
+	if byID > k && !isSectionID(n, id) {
+		return byID
 	}
 	return k
 }
@@ -139,8 +174,8 @@ func isSectionID(n *html.Node, id string) bool {
 	return false
 }
 
-// isThread reports a page that declares itself a discussion, whose comments are its content.
-func isThread(doc *html.Node) bool {
+// declaresThread reports a page that calls itself a discussion in schema.org's terms.
+func declaresThread(doc *html.Node) bool {
 	for n := range doc.Descendants() {
 		types := visible.Attr(n, "itemtype")
 		if n.DataAtom == atom.Script && n.FirstChild != nil && visible.Attr(n, "type") == "application/ld+json" {

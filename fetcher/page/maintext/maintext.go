@@ -7,6 +7,7 @@ package maintext
 
 import (
 	"slices"
+	"strings"
 
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
@@ -22,24 +23,60 @@ const (
 	proseShare = 0.7
 	// repeatLength is the least text that is left out when a box repeats an earlier one,
 	// as it does on pages with one layout for phones and another for desks.
-	repeatLength = 60
+	repeatLength = 40
+	// A page with less than postLength of prose outside its comments is taken to be a thread.
+	postLength = 200
 )
 
 // Find gives a copy of the main content of doc, which it leaves as it is. The copy
 // is never nil, has no parent, and shares its attributes with doc.
 func Find(doc *html.Node) *html.Node {
-	page := measure(doc, place{inThread: isThread(doc)})
+	page := measure(doc, place{inThread: declaresThread(doc)})
 	chosen := choose(page)
+	if !page.inThread && page.prose < postLength {
+		thread := measure(doc, place{inThread: true})
+		if thread.prose >= articleLength {
+			page, chosen = thread, choose(thread)
+		}
+	}
 	c := copier{
 		isProse: float64(chosen.prose) > proseShare*float64(chosen.text),
 		seen:    map[uint64]bool{},
 	}
 	found := &html.Node{Type: html.ElementNode, DataAtom: atom.Div, Data: "div"}
-	if chosen.headline == nil && page.headline != nil {
+	switch {
+	case chosen.headline != nil:
+	case page.headline != nil:
 		found.AppendChild(c.copy(page.headline))
+	default:
+		addTitleHeading(found, doc)
 	}
 	found.AppendChild(c.copy(chosen))
 	return found
+}
+
+// addTitleHeading adds the first <h1> if the page's title starts with it. Any other
+// <h1> in furniture is likely the name of the site.
+func addTitleHeading(found, doc *html.Node) {
+	title := ""
+	for n := range doc.Descendants() {
+		if n.DataAtom == atom.Title && title == "" {
+			title = visible.Text(n)
+		}
+		if n.DataAtom != atom.H1 {
+			continue
+		}
+		text := visible.Text(n)
+		if text != "" && strings.HasPrefix(title, text) {
+			found.AppendChild(emptyCopy(n))
+			found.LastChild.AppendChild(&html.Node{Type: html.TextNode, Data: text})
+		}
+		return
+	}
+}
+
+func emptyCopy(n *html.Node) *html.Node {
+	return &html.Node{Type: n.Type, DataAtom: n.DataAtom, Data: n.Data, Attr: slices.Clip(n.Attr)}
 }
 
 type copier struct {
@@ -48,14 +85,13 @@ type copier struct {
 }
 
 func (c *copier) copy(p *part) *html.Node {
-	from := p.node
-	n := &html.Node{Type: from.Type, DataAtom: from.DataAtom, Data: from.Data, Attr: slices.Clip(from.Attr)}
+	n := emptyCopy(p.node)
 	for child := p.first; child != nil; child = child.next {
 		switch {
 		case child.kind == content && !c.isMenu(child) && !c.isRepeat(child):
 			n.AppendChild(c.copy(child))
 		case visible.IsBlock(child.node): // the text on either side stays apart
-			n.AppendChild(&html.Node{Type: html.ElementNode, DataAtom: child.node.DataAtom, Data: child.node.Data})
+			n.AppendChild(emptyCopy(child.node))
 		}
 	}
 	if isBox(p.node) {
@@ -71,5 +107,5 @@ func (c *copier) isMenu(p *part) bool {
 }
 
 func (c *copier) isRepeat(p *part) bool {
-	return p.text >= repeatLength && isBox(p.node) && !p.inData && c.seen[p.digest]
+	return p.text >= repeatLength && isBox(p.node) && !p.inData && !p.hasCode && c.seen[p.digest]
 }

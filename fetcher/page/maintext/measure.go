@@ -30,7 +30,7 @@ type part struct {
 	worth                 float64
 	digest                uint64 // of the text
 	headline              *part  // the first <h1>
-	hasMain               bool
+	hasMain, hasCode      bool
 
 	// The text that no block inside this part has counted.
 	loose, looseLinkText int
@@ -38,12 +38,12 @@ type part struct {
 
 // place is what a node lies in.
 type place struct {
-	inThread  bool
+	inThread  bool // a page whose comments are its content
 	inMain    bool
 	inArticle bool // or <main>
 	inLink    bool
 	inCode    bool
-	inData    bool // a table, list of terms or code, where text may well be short or repeat
+	inData    bool // a table, list or code, where text may well repeat
 }
 
 func (at place) enter(n *html.Node) place {
@@ -51,7 +51,7 @@ func (at place) enter(n *html.Node) place {
 	at.inArticle = at.inArticle || at.inMain || n.DataAtom == atom.Article
 	at.inLink = at.inLink || isLink(n)
 	at.inCode = at.inCode || n.DataAtom == atom.Pre || n.DataAtom == atom.Code
-	at.inData = at.inData || at.inCode || n.DataAtom == atom.Table || n.DataAtom == atom.Dl
+	at.inData = at.inData || at.inCode || n.DataAtom == atom.Table || n.DataAtom == atom.Dl || n.DataAtom == atom.Li
 	return at
 }
 
@@ -59,7 +59,7 @@ func measure(n *html.Node, at place) *part {
 	if n.Type == html.TextNode {
 		return measureText(n, at)
 	}
-	p := &part{node: n, kind: kindOf(n, at), place: at.enter(n), hasMain: isMain(n)}
+	p := &part{node: n, kind: kindOf(n, at), place: at.enter(n), hasMain: isMain(n), hasCode: n.DataAtom == atom.Pre}
 	last := &p.first
 	for child := range n.ChildNodes() {
 		if !isReadable(child) {
@@ -111,6 +111,7 @@ func (p *part) add(inner *part) {
 	p.loose += inner.loose
 	p.looseLinkText += inner.looseLinkText
 	p.hasMain = p.hasMain || inner.hasMain
+	p.hasCode = p.hasCode || inner.hasCode
 	p.headline = cmp.Or(p.headline, inner.headline)
 	if inner.text > 0 {
 		p.digest = bits.RotateLeft64(p.digest*digestFactor, 29) + inner.digest
@@ -133,7 +134,7 @@ func isReadable(n *html.Node) bool {
 	case atom.Svg, atom.Select, atom.Textarea, atom.Video, atom.Audio:
 		return false
 	}
-	return n.Type == html.TextNode || n.Type == html.ElementNode && !visible.IsUnseen(n)
+	return n.Type == html.TextNode || n.Type == html.ElementNode && !visible.IsUnseen(n) && !visible.IsPermalinkSign(n)
 }
 
 func isMain(n *html.Node) bool {

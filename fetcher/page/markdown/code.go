@@ -11,12 +11,14 @@ import (
 )
 
 func (s *simplifier) copyCode(pre *html.Node) {
-	code := visible.Text(pre)
+	var w codeWriter
+	w.write(pre)
+	code := strings.TrimLeft(strings.TrimRight(w.text.String(), " \t\n"), "\n")
 	if code == "" {
 		return
 	}
 	if !s.inCell {
-		appendText(s.add(atom.Pre, "class", "language-"+languageOf(pre)), indentOf(pre)+code)
+		appendText(s.add(atom.Pre, "class", "language-"+languageOf(pre)), code)
 		return
 	}
 	for line := range strings.Lines(code) {
@@ -26,15 +28,37 @@ func (s *simplifier) copyCode(pre *html.Node) {
 	s.add(atom.Br)
 }
 
-// indentOf gives the first line's indentation, which visible.Text trims.
-func indentOf(pre *html.Node) string {
-	for n := range pre.Descendants() {
-		if n.Type == html.TextNode {
-			space := strings.TrimSuffix(n.Data, strings.TrimLeft(n.Data, " \t\n"))
-			return space[strings.LastIndexByte(space, '\n')+1:]
+// codeWriter gathers the text of a code block. Highlighters wrap each line in an
+// element, and some leave it to a style to break the line.
+type codeWriter struct {
+	text      strings.Builder
+	lineEnded bool
+}
+
+func (w *codeWriter) write(n *html.Node) {
+	switch {
+	case n.Type == html.TextNode:
+		if w.lineEnded && !strings.HasPrefix(n.Data, "\n") && !strings.HasSuffix(w.text.String(), "\n") {
+			w.text.WriteByte('\n')
 		}
+		w.text.WriteString(n.Data)
+		w.lineEnded = false
+	case n.DataAtom == atom.Br:
+		w.text.WriteByte('\n')
+	case !visible.IsUnseen(n) && n.DataAtom != atom.Button && !isLineNumbers(n):
+		class := visible.Attr(n, "class")
+		isLine := visible.IsBlock(n) || class == "line" || strings.HasSuffix(class, "-line")
+		w.lineEnded = w.lineEnded || isLine
+		for child := range n.ChildNodes() {
+			w.write(child)
+		}
+		w.lineEnded = w.lineEnded || isLine
 	}
-	return ""
+}
+
+func isLineNumbers(n *html.Node) bool {
+	class := visible.Attr(n, "class")
+	return n.DataAtom != atom.Pre && (class == "linenos" || class == "lineno" || strings.HasSuffix(class, "gutter"))
 }
 
 var languageClass = regexp.MustCompile(`(?:^|\s)(?:language-|lang-|highlight-(?:source-)?|brush: ?)([\w+#]+)`)

@@ -44,7 +44,18 @@ func newConverter() *converter.Converter {
 	))
 	c.Register.Renderer(renderDocument, converter.PriorityEarly)
 	c.Register.Renderer(renderCell, converter.PriorityEarly)
+	c.Register.EscapedChar('[', ']')
+	c.Register.UnEscaper(escapeBracket, converter.PriorityEarly)
 	return c
+}
+
+// escapeBracket has every bracket in the text escaped. The converter would search
+// the rest of the line at each "[", and would let a "]" end a link's text.
+func escapeBracket(text []byte, i int) int {
+	if text[i] == '[' || text[i] == ']' {
+		return 1
+	}
+	return -1
 }
 
 func renderDocument(ctx converter.Context, w converter.Writer, n *html.Node) converter.RenderStatus {

@@ -5,7 +5,6 @@ import (
 	"net/url"
 	"slices"
 	"strings"
-	"unicode"
 
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
@@ -48,7 +47,7 @@ func (s *simplifier) copy(n *html.Node) {
 	switch {
 	case n.Type == html.TextNode:
 		s.text.WriteString(n.Data)
-	case visible.IsUnseen(n):
+	case visible.IsUnseen(n) || visible.IsPermalinkSign(n):
 	case n.DataAtom == atom.Br:
 		s.add(atom.Br)
 	case n.DataAtom == atom.Img:
@@ -63,7 +62,7 @@ func (s *simplifier) copy(n *html.Node) {
 		s.copyTable(n)
 	case n.DataAtom == atom.A && s.nesting < maxNesting:
 		s.copyLink(n)
-	case hasMarks(n.DataAtom) && s.nesting < maxNesting:
+	case (hasMarks(n.DataAtom) || visible.IsHeading(n)) && s.nesting < maxNesting:
 		s.copyMarked(n, s.add(n.DataAtom, "start", listStart(n)))
 	case visible.IsBlock(n):
 		s.fill(s.add(atom.Div), n)
@@ -74,7 +73,7 @@ func (s *simplifier) copy(n *html.Node) {
 
 func hasMarks(tag atom.Atom) bool {
 	switch tag {
-	case atom.H1, atom.H2, atom.H3, atom.H4, atom.H5, atom.H6, atom.Hr, atom.Ul, atom.Ol, atom.Li, atom.Blockquote,
+	case atom.Hr, atom.Ul, atom.Ol, atom.Li, atom.Blockquote,
 		atom.B, atom.Strong, atom.I, atom.Em, atom.Del, atom.S, atom.Strike, atom.Code, atom.Kbd, atom.Samp, atom.Tt:
 		return true
 	}
@@ -113,25 +112,12 @@ func (s *simplifier) copyMarked(n, target *html.Node) {
 
 func (s *simplifier) copyLink(n *html.Node) {
 	href := visible.Attr(n, "href")
-	if strings.Contains(href, "#") && isPermalinkSign(n) {
-		return
-	}
 	target := s.absolute(href)
-	if target == "" {
+	if target == "" || strings.HasPrefix(href, "#") && visible.IsHeading(s.parent) {
 		s.copyChildren(n)
 		return
 	}
 	s.copyMarked(n, s.add(atom.A, "href", target))
-}
-
-// isPermalinkSign knows the "¶" or "#" that manuals put beside each heading.
-func isPermalinkSign(link *html.Node) bool {
-	for link.FirstChild != nil && link.FirstChild == link.LastChild {
-		link = link.FirstChild
-	}
-	return link.Type == html.TextNode && strings.TrimFunc(link.Data, func(r rune) bool {
-		return strings.ContainsRune("¶#§🔗", r) || unicode.In(r, unicode.Space, unicode.Cf, unicode.Co)
-	}) == ""
 }
 
 func (s *simplifier) copyImage(n *html.Node) {

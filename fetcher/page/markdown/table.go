@@ -47,9 +47,7 @@ func (s *simplifier) copyTable(table *html.Node) {
 func (s *simplifier) copyLayout(table *html.Node, rows [][]*html.Node) {
 	s.copyCaption(table)
 	for _, cell := range slices.Concat(rows...) {
-		class := visible.Attr(cell, "class")
-		isLineNumbers := strings.Contains(class, "lineno") || strings.HasSuffix(class, "gutter")
-		if !isLineNumbers {
+		if !isLineNumbers(cell) {
 			s.copy(cell)
 		}
 	}
