@@ -17,11 +17,13 @@ const (
 	coreShare = 0.75
 	// With less than articleLength of prose, a page is taken to be a listing or the like.
 	articleLength = 1000
+	// On such a page, a <main> with less than mainShare of the text is a shell that scripts fill.
+	mainShare = 0.2
 )
 
 // choose gives the part that holds the main content.
 func choose(page *part) *part {
-	chosen, _ := richestIn(page, 1, page.hasMain)
+	chosen, _ := richestIn(page, 1, page.main != nil)
 	if !page.inThread { // where the answers may far outweigh the question
 		chosen = coreOf(chosen)
 	}
@@ -40,7 +42,7 @@ func richestIn(p *part, discount float64, pageHasMain bool) (*part, float64) {
 		discount *= certainDiscount
 	}
 	richest, most := p, p.worth*discount
-	if pageHasMain && !p.inMain && !p.hasMain {
+	if pageHasMain && !p.inMain && p.main == nil {
 		most *= outsideDiscount
 	}
 	for child := p.first; child != nil; child = child.next {
@@ -98,7 +100,7 @@ func continues(other, holder *part) bool {
 		visible.Attr(other.node, "class") == visible.Attr(holder.node, "class")
 }
 
-// widen gives the <main> around p, or else the whole page, unless p lies in furniture that has more text.
+// widen gives the page's <main>, or else the whole page, unless p lies in furniture that has more text.
 func widen(p *part) *part {
 	widest := p
 	for ; p != nil; p = p.parent {
@@ -108,6 +110,9 @@ func widen(p *part) *part {
 		if isMain(p.node) {
 			break
 		}
+	}
+	if widest.main != nil && float64(widest.main.text) >= mainShare*float64(widest.text) {
+		return widest.main
 	}
 	return widest
 }

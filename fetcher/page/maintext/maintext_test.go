@@ -68,6 +68,7 @@ func TestFind(t *testing.T) {
 		{"a listing",
 			`<nav>` + links + `</nav><main><div>` + prose("tea", 1) + `</div><ul><li><a href=/a>Assam</a> $4<li><a href=/b>Oolong</a> $6</ul></main><div>Rights</div>`,
 			"tea Assam Oolong", "Home Rights"},
+		{"a listing in a wrapper named like furniture", `<div class=sidebar-layout><main>` + links + `</main></div><div>Rights</div>`, "Home Shop", "Rights"},
 		{"a few words", `Closed <b>today</b><footer>Rights</footer>`, "Closed today", "Rights"},
 		{"nothing", ``, "", ""},
 	} {

@@ -30,7 +30,8 @@ type part struct {
 	worth                 float64
 	digest                uint64 // of the text
 	headline              *part  // the first <h1>
-	hasMain, hasCode      bool
+	main                  *part  // the first <main>
+	hasCode               bool
 
 	// The text that no block inside this part has counted.
 	loose, looseLinkText int
@@ -59,7 +60,10 @@ func measure(n *html.Node, at place) *part {
 	if n.Type == html.TextNode {
 		return measureText(n, at)
 	}
-	p := &part{node: n, kind: kindOf(n, at), place: at.enter(n), hasMain: isMain(n), hasCode: n.DataAtom == atom.Pre}
+	p := &part{node: n, kind: kindOf(n, at), place: at.enter(n), hasCode: n.DataAtom == atom.Pre}
+	if isMain(n) {
+		p.main = p
+	}
 	last := &p.first
 	for child := range n.ChildNodes() {
 		if !isReadable(child) {
@@ -71,6 +75,9 @@ func measure(n *html.Node, at place) *part {
 		if inner.kind == content {
 			p.add(inner)
 		}
+	}
+	if p.main != nil && p.kind == likelyFurniture {
+		p.kind = content
 	}
 	if isLink(n) {
 		p.links++
@@ -110,7 +117,7 @@ func (p *part) add(inner *part) {
 	p.worth += inner.worth
 	p.loose += inner.loose
 	p.looseLinkText += inner.looseLinkText
-	p.hasMain = p.hasMain || inner.hasMain
+	p.main = cmp.Or(p.main, inner.main)
 	p.hasCode = p.hasCode || inner.hasCode
 	p.headline = cmp.Or(p.headline, inner.headline)
 	if inner.text > 0 {
