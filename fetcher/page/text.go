@@ -1,4 +1,4 @@
-// Package page reads fetched bodies: their text, their links and the fields that users extract.
+// Package page reads fetched bodies: their text, their links and their tree of elements.
 package page
 
 import (

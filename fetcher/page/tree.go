@@ -19,8 +19,9 @@ const (
 	smallPage = 8 << 20
 )
 
-// parseTree parses a page as a browser without scripts would.
-func parseTree(text []byte) (*html.Node, error) {
+// Tree parses a page as a browser without scripts would. It fails only for a
+// page past the limits above. text is a result of Text.
+func Tree(text []byte) (*html.Node, error) {
 	if int64(bytes.Count(text, []byte("<")))*int64(len(text)) > smallPage {
 		if err := checkSize(text); err != nil {
 			return nil, err
