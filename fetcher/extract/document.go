@@ -50,7 +50,7 @@ type Document struct {
 	decimalMark func() number.Mark
 	mainContent func() *html.Node
 	product     func() product.Product
-	named map[string]match
+	named       map[string]match
 	parsedJSON  map[selector.Place]parsedJSON
 }
 

@@ -112,12 +112,16 @@ func (p *parser) chain() (test, error) {
 
 func (p *parser) compound() (allOf, error) {
 	var tests allOf
+	anyType := p.nextIsOneOf("*")
 	for len(tests) == 0 || p.nextIsOneOf("#.[:") {
 		one, err := p.simple()
 		if err != nil {
 			return nil, err
 		}
 		tests = append(tests, one)
+	}
+	if anyType && len(tests) > 1 {
+		return tests[1:], nil // as in cascadia, where "*:contains(a)" also passes text
 	}
 	return tests, nil
 }

@@ -1,6 +1,7 @@
 package selector
 
 import (
+	"flag"
 	"slices"
 	"strings"
 	"testing"
@@ -11,6 +12,13 @@ import (
 
 	"crawld/fetcher/extract/effort"
 )
+
+func TestMain(m *testing.M) {
+	if err := flag.Set("rapid.seed", "1"); err != nil {
+		panic(err)
+	}
+	m.Run()
+}
 
 const plenty = 1 << 40
 
