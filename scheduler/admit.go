@@ -10,7 +10,7 @@ import (
 	lru "github.com/hashicorp/golang-lru/v2"
 
 	"crawld/fetcher"
-	"crawld/fetcher/page"
+	"crawld/fetcher/extract"
 	"crawld/fetcher/weburl"
 	"crawld/store/queue"
 )
@@ -72,7 +72,7 @@ type form struct {
 	// ladder is the job's endpoint, then those of its fallbacks that can take it.
 	ladder           []fetcher.Endpoint
 	request          fetcher.Request
-	extractor        *page.Extractor
+	extractor        *extract.Spec
 	include, exclude *regexp.Regexp
 }
 
@@ -132,7 +132,7 @@ func parseForm(key formKey) (*form, error) {
 		}
 	}
 	if key.extract != "" {
-		if f.extractor, err = page.NewExtractor(key.extract); err != nil {
+		if f.extractor, err = extract.Parse(key.extract); err != nil {
 			return nil, err
 		}
 	}

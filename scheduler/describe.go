@@ -9,6 +9,7 @@ import (
 	"github.com/go-faster/jx"
 
 	"crawld/fetcher"
+	"crawld/fetcher/extract"
 	"crawld/fetcher/page"
 	"crawld/store"
 	"crawld/store/queue"
@@ -68,7 +69,8 @@ func (s *Scheduler) describe(t *ticket, r *fetcher.Result, report *queue.Report)
 	if end.State == store.Done {
 		if t.form.extractor != nil && !t.lease.Sitemap {
 			if yield.empty = true; got.isText {
-				end.Extracted, yield.empty = t.form.extractor.Extract(got.text)
+				fields := t.form.extractor.Extract(extract.Read(got.text, got.contentType, r.FinalURL))
+				end.Extracted, yield.empty = fields.JSON, fields.Empty()
 			}
 		}
 		if crawls(t.lease.Job) {

@@ -43,7 +43,7 @@ type jobFlags struct {
 	DedupeKey   string `placeholder:"KEY" help:"Skip the URL if any job holds this key."`
 	Meta        string `placeholder:"JSON" help:"Your own data, carried to results."`
 	Keep        string `placeholder:"WHICH" help:"The bodies to store: all (default), failed or none."`
-	Extract     string `placeholder:"JSON" help:"An object of field name to CSS selector or selector@attr."`
+	Extract     string `placeholder:"JSON" help:"The fields to read from each page: an object of name to CSS selector, JSONPath, page: or product: value."`
 	Depth       string `placeholder:"N" help:"How many links deep to follow within the site."`
 	Sitemap     bool   `help:"Each URL is a sitemap, or a site whose robots.txt names one."`
 	Assets      bool   `help:"Also follow images, scripts and style sheets."`

@@ -11,7 +11,7 @@ import (
 	"github.com/go-faster/jx"
 
 	"crawld/fetcher"
-	"crawld/fetcher/page"
+	"crawld/fetcher/extract"
 )
 
 // member is a name and a value of a JSON object.
@@ -173,7 +173,7 @@ func (s settings) check() (err error) {
 		return err
 	}
 	if s.extract != "" {
-		if _, err := page.NewExtractor(s.extract); err != nil {
+		if _, err := extract.Parse(s.extract); err != nil {
 			return err
 		}
 	}
