@@ -33,7 +33,7 @@ const (
 	Throttled // the target's 429 or 503
 	NoAnswer  // the target gave no HTTP answer
 
-	ExitGone   // FourA no longer accepts the session's exit
+	ExitGone   // FourA no longer accepts the session's exit or profile
 	ExitSilent // no answer by a fixed exit, so the exit or the host may be at fault
 	RouteDown  // the outbound proxy is down or refuses us, or FourA found no exit that works
 

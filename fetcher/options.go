@@ -29,11 +29,12 @@ type optionRule struct {
 type traits uint8
 
 const (
-	essential   traits = 1 << iota // without it the job would get another page than it asked for
+	essential   traits = 1 << iota // one of the job's endpoints must take it
 	gated                          // a plan may refuse it
 	exitRelated                    // it shapes how the target sees the caller, so robots.txt is fetched with it
 	rotation                       // on proxy it stands outside the nested request
 	computed                       // crawld works out what to send for it
+	shaping                        // it changes the page, so an endpoint that lacks it is not used
 )
 
 func (t traits) has(trait traits) bool { return t&trait != 0 }
@@ -56,7 +57,7 @@ var optionRules = map[string]optionRule{
 	"server_response_timeout_ms": wholeNumber(0, 120_000, 0, onSingleProxy),
 	"dns_cache_timeout_sec":      wholeNumber(0, 240, 0, onSingleProxy),
 	"followRedirects":            wholeNumber(0, 20, computed, []Endpoint{Single, Proxy, Auto, Direct}),
-	"maxTries":                   wholeNumber(1, 90, exitRelated|rotation, onProxy),
+	"maxTries":                   wholeNumber(1, 90, exitRelated|computed, onProxy),
 	"checkStatus":                wholeNumber(100, 599, essential, onBrowser),
 
 	"unblocker":     trueOrFalse(exitRelated, []Endpoint{Single, Proxy, Browser}),
@@ -66,16 +67,16 @@ var optionRules = map[string]optionRule{
 	"forceProxy":    trueOrFalse(exitRelated, onAuto),
 	"offload_large": trueOrFalse(0, nil), // a setting of FourA's own client, never sent
 
-	"browser":   someText(essential|gated|exitRelated, onSingleProxy),
-	"os":        someText(essential|gated|exitRelated, onSingleProxy),
-	"version":   someText(essential|gated|exitRelated, onSingleProxy),
-	"profile":   someText(essential|gated|exitRelated, onSingleProxy),
-	"userAgent": someText(essential, onBrowser),
+	"browser":   someText(shaping|gated|exitRelated, onSingleProxy),
+	"os":        someText(shaping|gated|exitRelated, onSingleProxy),
+	"version":   someText(shaping|gated|exitRelated, onSingleProxy),
+	"profile":   someText(shaping|gated|exitRelated, onSingleProxy),
+	"userAgent": someText(shaping, onBrowser),
 	"checkText": someText(essential, onBrowser),
 
 	"validate": {on: Endpoints, traits: computed, takes: "an object", valid: decodesTo(func(map[string]json.RawMessage) bool { return true })},
 	"proxy": {
-		on: []Endpoint{Single, Browser}, traits: essential | gated | exitRelated,
+		on: []Endpoint{Single, Browser}, traits: shaping | gated | exitRelated,
 		takes: "an exit id or a proxy URL", valid: decodesTo(isExit),
 	},
 	"ignoreProxies": {
@@ -83,16 +84,16 @@ var optionRules = map[string]optionRule{
 		takes: "a list of exit ids or proxy URLs", valid: decodesTo(func(exits []string) bool { return all(exits, isExit) }),
 	},
 	"exitCountries": {
-		on: onProxy, traits: essential | gated | exitRelated | rotation,
+		on: onProxy, traits: shaping | gated | exitRelated | rotation,
 		takes: `a list of upper-case country codes, such as ["DE","FR"]`,
 		valid: decodesTo(func(codes []string) bool { return len(codes) > 0 && all(codes, countryCode.MatchString) }),
 	},
 	"exitClass": {
-		on: onProxy, traits: essential | gated | exitRelated | rotation,
+		on: []Endpoint{Proxy, Auto}, traits: essential | gated | exitRelated | rotation,
 		takes: `"standard" or "premium"`, valid: decodesTo(func(class string) bool { return class == "standard" || class == "premium" }),
 	},
 	"cookies": {
-		on: onBrowser, traits: essential | computed,
+		on: onBrowser, traits: shaping | computed,
 		takes: `a list such as [{"name":"a","value":"b"}]`,
 		valid: decodesTo(func(cookies []BrowserCookie) bool {
 			return all(cookies, func(c BrowserCookie) bool { return c.Name != "" })
@@ -273,12 +274,26 @@ func nearestOption(folded string) string {
 	return nearest
 }
 
-// checkFit refuses options whose loss on every one of endpoints would give a wrong result.
+// unmet names the first option that changes the page and that endpoint cannot honour.
+func (o Options) unmet(endpoint Endpoint) error {
+	for _, given := range o.list {
+		shapes := given.has(shaping) || given.name == "followRedirects" && string(given.value) == "0"
+		if shapes && !given.appliesTo(endpoint) {
+			return given.misfit(endpoint)
+		}
+	}
+	return nil
+}
+
+func (o option) misfit(endpoints ...Endpoint) error {
+	return fmt.Errorf("option %s works only on %s, and this job runs on %s", o.name, listEndpoints(o.on), listEndpoints(endpoints))
+}
+
+// checkFit refuses options that none of endpoints would act on.
 func (o Options) checkFit(endpoints []Endpoint) error {
 	for _, given := range o.list {
-		needed := given.has(essential) || given.name == "followRedirects" && string(given.value) == "0"
-		if needed && !slices.ContainsFunc(endpoints, given.appliesTo) {
-			return fmt.Errorf("option %s works only on %s, and this job runs on %s", given.name, listEndpoints(given.on), listEndpoints(endpoints))
+		if given.has(essential) && !slices.ContainsFunc(endpoints, given.appliesTo) {
+			return given.misfit(endpoints...)
 		}
 	}
 	if longest := timeouts[Auto].longest; o.Number("timeout_ms", 0) > longest && !slices.Contains(endpoints, Direct) {

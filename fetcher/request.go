@@ -1,6 +1,7 @@
 package fetcher
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -53,6 +54,8 @@ type Spec struct {
 	// Headers and Options are JSON objects, or empty.
 	Method, Headers, Options string
 	Body                     []byte
+	// Resend lets FourA repeat a request that is not Repeatable, such as a POST.
+	Resend bool
 }
 
 // Condition holds an earlier answer's validators.
@@ -99,6 +102,8 @@ type Request struct {
 	Headers Headers
 	Options Options
 	Body    []byte
+
+	resend bool
 }
 
 // NewRequest checks a job's columns. An error names the mistake and holds no secret.
@@ -106,7 +111,7 @@ func NewRequest(spec Spec) (*Request, error) {
 	if err := spec.checkSizes(); err != nil {
 		return nil, err
 	}
-	r := &Request{URL: spec.URL, Endpoint: spec.Endpoint, Body: spec.Body}
+	r := &Request{URL: spec.URL, Endpoint: spec.Endpoint, Body: spec.Body, resend: spec.Resend}
 	var err error
 	if r.Method, err = parseMethod(spec.Method); err != nil {
 		return nil, err
@@ -127,7 +132,7 @@ func NewRequest(spec Spec) (*Request, error) {
 	endpoints := append([]Endpoint{spec.Endpoint}, spec.Fallback...)
 	usable := slices.DeleteFunc(endpoints, func(e Endpoint) bool { return !r.Supports(e) })
 	if len(usable) == 0 {
-		return nil, r.Obstacle(spec.Endpoint)
+		return nil, r.Misfit(spec.Endpoint)
 	}
 	if err := r.Options.checkFit(usable); err != nil {
 		return nil, err
@@ -172,10 +177,19 @@ func (r *Request) Repeatable() bool {
 	return false
 }
 
-// Supports reports whether endpoint can send the request's method and body.
-func (r *Request) Supports(endpoint Endpoint) bool { return r.Obstacle(endpoint) == nil }
+// OnlyOnce reports whether the request must not reach its target twice.
+func (r *Request) OnlyOnce() bool { return !r.Repeatable() && !r.resend }
 
-// Obstacle says why endpoint cannot take the request, or returns nil.
+// Supports reports whether endpoint can send the request, and honour each
+// option that changes the page.
+func (r *Request) Supports(endpoint Endpoint) bool { return r.Misfit(endpoint) == nil }
+
+// Misfit says why the request does not support endpoint, or returns nil.
+func (r *Request) Misfit(endpoint Endpoint) error {
+	return cmp.Or(r.Obstacle(endpoint), r.Options.unmet(endpoint))
+}
+
+// Obstacle says why endpoint cannot send the request's method and body, or returns nil.
 func (r *Request) Obstacle(endpoint Endpoint) error {
 	switch {
 	case endpoint == Direct:
@@ -183,9 +197,11 @@ func (r *Request) Obstacle(endpoint Endpoint) error {
 	case !slices.Contains(onFourA, endpoint):
 		return fmt.Errorf("unknown endpoint %q", endpoint)
 	case endpoint == Browser && r.Method != http.MethodGet:
-		return fmt.Errorf("browser can only GET, not %s: use single, proxy, auto or direct", r.Method)
+		return fmt.Errorf("browser can only GET, not %s: use single, proxy or direct", r.Method)
 	case endpoint == Browser && len(r.Body) > 0:
-		return errors.New("browser cannot send a body: use single, proxy, auto or direct")
+		return errors.New("browser cannot send a body: use single, proxy or direct")
+	case endpoint == Auto && r.OnlyOnce():
+		return fmt.Errorf("auto may send a %s several times: use single, proxy or direct, or allow that with max_attempts above 1", r.Method)
 	case !utf8.Valid(r.Body):
 		return errors.New("FourA takes a request body only as UTF-8 text: use direct for a binary one")
 	}
@@ -236,6 +252,9 @@ func (r *Request) optionNames(onlyGated bool) []string {
 	if r.SessionExit() != "" {
 		names = append(names, "proxy")
 	}
+	if r.SessionProfile() != "" {
+		names = append(names, "profile")
+	}
 	slices.Sort(names)
 	return names
 }
@@ -245,8 +264,20 @@ func (r *Request) SessionExit() string {
 	if r.Session == nil || r.Endpoint != Single && r.Endpoint != Browser || r.Options.Get("proxy") != nil {
 		return ""
 	}
-	exit, _ := r.Session.Identity()
-	return exit
+	return r.Session.Identity().Exit
+}
+
+// SessionProfile is the session's browser profile, if the request sends it.
+func (r *Request) SessionProfile() string {
+	if r.Session == nil || !slices.Contains(onSingleProxy, r.Endpoint) || string(r.Options.Get("unblocker")) == "false" {
+		return ""
+	}
+	for _, own := range [...]string{"browser", "os", "version", "profile"} {
+		if r.Options.Get(own) != nil {
+			return ""
+		}
+	}
+	return r.Session.Identity().Profile
 }
 
 // ForRobots returns a plain GET for the robots.txt at url that leaves by the same way as r.

@@ -1,6 +1,7 @@
 package fetcher
 
 import (
+	"slices"
 	"strings"
 	"testing"
 )
@@ -33,6 +34,8 @@ func TestMistakesInAJobAreNamed(t *testing.T) {
 		{Spec{Endpoint: Auto, Options: `{"timeout_ms":200000}`}, "at most 180000"},
 		{Spec{Endpoint: Browser, Method: "post"}, "only GET"},
 		{Spec{Endpoint: Single, Method: "PUT", Body: []byte{0xff}}, "UTF-8"},
+		{Spec{Endpoint: Auto, Method: "POST"}, "max_attempts above 1"},
+		{Spec{Endpoint: Proxy, Fallback: []Endpoint{Single}, Options: `{"exitCountries":["DE"],"proxy":"a"}`}, "works only on"},
 		{Spec{Method: "GET /"}, "method"},
 		{Spec{Headers: `{"Authorization: hunter2":"x"}`}, `"Authorization"`},
 		{Spec{Headers: `{"X-A":"hunter2\r\nX-B: c"}`}, "line break"},
@@ -44,6 +47,26 @@ func TestMistakesInAJobAreNamed(t *testing.T) {
 		_, err := NewRequest(tc.spec)
 		if err == nil || !strings.Contains(err.Error(), tc.want) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%.80s%.80s: error %v, want %q and no secret", tc.spec.Options, tc.spec.Headers, err, tc.want)
+		}
+	}
+}
+
+func TestAnEndpointMustHonourWhatChangesThePage(t *testing.T) {
+	for options, want := range map[string]string{
+		`{"exitCountries":["DE"]}`: "proxy",
+		`{"os":"iOS"}`:             "single, proxy",
+		`{"proxy":"x1"}`:           "single, browser",
+		`{"userAgent":"a"}`:        "browser",
+		`{"followRedirects":0}`:    "single, proxy, auto, direct",
+		`{"exitClass":"premium","checkText":"a","maxTries":9}`: "single, proxy, browser, auto, direct",
+	} {
+		r, err := NewRequest(Spec{Endpoint: Single, Fallback: Endpoints, Options: options})
+		if err != nil {
+			t.Fatal(err)
+		}
+		usable := slices.DeleteFunc(slices.Clone(Endpoints), func(e Endpoint) bool { return !r.Supports(e) })
+		if got := listEndpoints(usable); got != want {
+			t.Errorf("%s runs on %s, want %s", options, got, want)
 		}
 	}
 }

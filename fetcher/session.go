@@ -25,9 +25,16 @@ type Session struct {
 }
 
 type sessionState struct {
-	Exit      string  `json:"exit,omitempty"`
-	UserAgent string  `json:"user_agent,omitempty"`
-	Cookies   jar.Jar `json:"cookies,omitempty"`
+	Identity
+	Cookies jar.Jar `json:"cookies,omitempty"`
+}
+
+// Identity is how a session appears to a site, cookies aside.
+type Identity struct {
+	Exit      string `json:"exit,omitempty"`
+	UserAgent string `json:"user_agent,omitempty"`
+	// Profile is an id from FourA's catalogue of browsers to imitate.
+	Profile string `json:"profile,omitempty"`
 }
 
 // LoadSession restores what Save returned; nothing gives an empty session.
@@ -66,25 +73,25 @@ func (s *Session) GoString() string { return s.String() }
 func (s *Session) LogValue() slog.Value { return slog.StringValue(s.String()) }
 
 // Identity returns how the session appears to a site. A nil session has none.
-func (s *Session) Identity() (exit, userAgent string) {
+func (s *Session) Identity() Identity {
 	if s == nil {
-		return "", ""
+		return Identity{}
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.state.Exit, s.state.UserAgent
+	return s.state.Identity
 }
 
-// Adopt takes whichever of exit and userAgent the session still lacks.
-func (s *Session) Adopt(exit, userAgent string) {
-	if !httpguts.ValidHeaderFieldValue(userAgent) {
-		userAgent = ""
+// Adopt takes in an identity that got through. The first exit and user agent
+// stay. A profile replaces the last, since FourA names one only after switching to it.
+func (s *Session) Adopt(worked Identity) {
+	if !httpguts.ValidHeaderFieldValue(worked.UserAgent) {
+		worked.UserAgent = ""
 	}
 	s.update(func(state *sessionState) bool {
-		exit, userAgent = cmp.Or(state.Exit, exit), cmp.Or(state.UserAgent, userAgent)
-		changed := exit != state.Exit || userAgent != state.UserAgent
-		state.Exit, state.UserAgent = exit, userAgent
-		return changed
+		old := state.Identity
+		state.Identity = Identity{cmp.Or(old.Exit, worked.Exit), cmp.Or(old.UserAgent, worked.UserAgent), cmp.Or(worked.Profile, old.Profile)}
+		return state.Identity != old
 	})
 }
 

@@ -50,6 +50,11 @@ func (v *Validation) Accepts(status int) bool {
 	return v != nil && slices.Contains(v.Status.Accept, status)
 }
 
+// Recognises reports whether page holds one of the strings that mark the real page.
+func (v *Validation) Recognises(page []byte) bool {
+	return v != nil && slices.ContainsFunc(v.Data.Accept, func(text string) bool { return bytes.Contains(page, []byte(text)) })
+}
+
 // Violation names the first rule that an answer breaks, or returns "".
 func (v *Validation) Violation(status int, hops []http.Header, page []byte) string {
 	if v == nil {
@@ -65,7 +70,7 @@ func (v *Validation) Violation(status int, hops []http.Header, page []byte) stri
 		return "a header matches headers.fail"
 	case len(v.Headers.Accept) > 0 && !anyHeaderMatches(v.Headers.Accept, hops):
 		return "no header matches headers.accept"
-	case len(v.Data.Accept) > 0 && !slices.ContainsFunc(v.Data.Accept, holds):
+	case len(v.Data.Accept) > 0 && !v.Recognises(page):
 		return "the page holds none of data.accept"
 	}
 	if at := slices.IndexFunc(v.Data.Fail, holds); at >= 0 {

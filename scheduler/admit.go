@@ -44,9 +44,9 @@ func (s *Scheduler) admit(job *queue.Job) (*queue.Hold, error) {
 	if err != nil {
 		return nil, err
 	}
-	job.Endpoint = string(form.ladder[0])
+	job.Endpoint = string(form.endpoint)
 	if !slices.Contains(form.ladder, fetcher.Endpoint(job.Pool)) {
-		job.Pool = job.Endpoint
+		job.Pool = string(form.ladder[0])
 	}
 	if job.Sitemap && job.Pool == string(fetcher.Browser) {
 		job.Pool = string(fetcher.Single) // a browser would wrap the file in a page of its own
@@ -69,14 +69,18 @@ func (s *Scheduler) warnOnce(message string) {
 
 // form is all of a job but its URL, parsed. Jobs share it, so it never changes.
 type form struct {
-	// ladder is the job's endpoint, then those of its fallbacks that can take it.
+	// endpoint is the one that the job names. ladder is those of it and its fallbacks that can take the job.
+	endpoint         fetcher.Endpoint
 	ladder           []fetcher.Endpoint
 	request          fetcher.Request
 	extractor        *extract.Spec
 	include, exclude *regexp.Regexp
 }
 
-type formKey struct{ endpoint, fallback, method, headers, body, options, extract, include, exclude string }
+type formKey struct {
+	endpoint, fallback, method, headers, body, options, extract, include, exclude string
+	resend                                                                        bool
+}
 
 // forms remembers recent forms, since a batch's jobs mostly have the same one.
 type forms struct{ *lru.Cache[formKey, *form] }
@@ -89,7 +93,7 @@ func newCache[K comparable, V any](size int) *lru.Cache[K, V] {
 }
 
 func (f forms) read(job *queue.Job) (*form, error) {
-	key := formKey{job.Endpoint, job.Fallback, job.Method, job.Headers, job.Body, job.Options, job.Extract, job.Include, job.Exclude}
+	key := formKey{job.Endpoint, job.Fallback, job.Method, job.Headers, job.Body, job.Options, job.Extract, job.Include, job.Exclude, job.MaxAttempts > 1}
 	if known, ok := f.Get(key); ok {
 		return known, nil
 	}
@@ -117,7 +121,7 @@ func parseForm(key formKey) (*form, error) {
 			next = len(ladder) // a job that starts partway up its fallbacks does not go back down
 		}
 	}
-	spec := fetcher.Spec{Endpoint: ladder[0], Fallback: ladder[1:], Method: key.method, Headers: key.headers, Options: key.options}
+	spec := fetcher.Spec{Endpoint: ladder[0], Fallback: ladder[1:], Method: key.method, Headers: key.headers, Options: key.options, Resend: key.resend}
 	if key.body != "" {
 		spec.Body = []byte(key.body)
 	}
@@ -125,11 +129,14 @@ func parseForm(key formKey) (*form, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &form{request: *request, ladder: ladder[:1:1]}
-	for _, endpoint := range ladder[next:] {
+	f := &form{request: *request, endpoint: ladder[0]}
+	for _, endpoint := range slices.Concat(ladder[:1], ladder[next:]) {
 		if request.Supports(endpoint) {
 			f.ladder = append(f.ladder, endpoint)
 		}
+	}
+	if len(f.ladder) == 0 {
+		return nil, request.Misfit(f.endpoint)
 	}
 	if key.extract != "" {
 		if f.extractor, err = extract.Parse(key.extract); err != nil {

@@ -33,7 +33,7 @@ func TestFallbackMovesTheSameJobOn(t *testing.T) {
 func TestJobMovedUpItsFallbacksDoesNotGoBackDown(t *testing.T) {
 	simulate(t, func(w *world) {
 		w.answer = func(*visit) fetcher.Result { return status(403) }
-		w.add(1, "url, endpoint, fallback, options", `'a.test/', 'browser', 'proxy,browser,auto', '{"exitCountries":["DE"]}'`)
+		w.add(1, "url, endpoint, fallback, options", `'a.test/', 'browser', 'proxy,browser,auto', '{"exitClass":"standard"}'`)
 		w.drain()
 		w.expect(`SELECT endpoint FROM attempts ORDER BY id`, "browser auto")
 	})

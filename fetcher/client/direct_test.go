@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -27,6 +28,7 @@ func TestDirectAnswers(t *testing.T) {
 		"200":              {reply: reply{body: "a"}, outcome: fetcher.Success},
 		"202":              {reply: reply{status: 202}, outcome: fetcher.Success},
 		"HEAD":             {reply: reply{header: map[string]string{"Content-Length": "99999999999"}}, method: "HEAD", outcome: fetcher.Success},
+		"unasked 206":      {reply: reply{status: 206, body: "par"}, outcome: fetcher.ApplicationError, flags: "bad page"},
 		"unasked 304":      {reply: reply{status: 304}, outcome: fetcher.ApplicationFail, flags: "bad page"},
 		"403":              {reply: reply{status: 403, body: "no"}, outcome: fetcher.ApplicationFail, flags: "turned away"},
 		"404":              {reply: reply{status: 404}, options: requiresPrice, outcome: fetcher.ApplicationFail, flags: "bad page"},
@@ -123,6 +125,28 @@ func TestPostIsNeverResent(t *testing.T) {
 	post := request(t, fetcher.Spec{URL: site, Endpoint: fetcher.Direct, Method: "POST", Headers: `{"Idempotency-Key":"1"}`, Body: []byte("a")})
 	expect(t, fetch(t, client, post), fetcher.ApplicationFail, "no answer", "closed")
 	equal(t, "POSTs", posts.Load(), 1)
+}
+
+func TestGetIsNotResentOnAReusedConnection(t *testing.T) {
+	for name, drop := range map[string]func(*net.TCPConn){"closed": func(*net.TCPConn) {}, "reset": func(conn *net.TCPConn) { _ = conn.SetLinger(0) }} {
+		var dropped atomic.Int32
+		site, client := serve(t, func(w http.ResponseWriter, r *http.Request) {
+			if r.URL.Path == "/drop" {
+				dropped.Add(1)
+				conn, _, _ := http.NewResponseController(w).Hijack()
+				drop(conn.(*net.TCPConn))
+				conn.Close()
+			}
+		}), directClient(t)
+		expect(t, fetch(t, client, get(t, site)), fetcher.Success, "", "") // leaves a connection to reuse
+		expect(t, fetch(t, client, get(t, site+"/drop")), fetcher.ApplicationFail, "no answer", "closed")
+		equal(t, "requests on a connection that is "+name, dropped.Load(), 1)
+	}
+}
+
+func TestARangeThatWasAskedForSucceeds(t *testing.T) {
+	r := request(t, fetcher.Spec{URL: serve(t, reply{status: 206, body: "pa"}.ServeHTTP), Endpoint: fetcher.Direct, Headers: `{"range":"bytes=0-1"}`})
+	expect(t, fetch(t, directClient(t), r), fetcher.Success, "", "")
 }
 
 func TestRedirects(t *testing.T) {

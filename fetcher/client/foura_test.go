@@ -31,42 +31,48 @@ func TestAnswersInsideHTTP200(t *testing.T) {
 		flags, cause, page string
 		status, billed     int
 	}{
-		"text":                 {answer: `{"status":200,"data":"a\n\u00e9","total_time":"0.1","error":""}`, outcome: fetcher.Success, status: 200, page: "a\né", billed: 4},
-		"browser's body":       {endpoint: fetcher.Browser, answer: `{"status":200,"headers":{"a":"b"},"body":"hi"}`, outcome: fetcher.Success, status: 200, page: "hi", billed: 4},
-		"parsed JSON":          {endpoint: fetcher.Auto, answer: `{"data": {"status":404, "n":1.10},"status":200,"meta":{"solved":false}}`, outcome: fetcher.Success, status: 200, page: `{"status":404, "n":1.10}`, billed: 4},
-		"a page like a Buffer": {answer: `{"status":200,"data":{"type":"Buffer","data":[1]}}`, outcome: fetcher.Success, status: 200, page: `{"type":"Buffer","data":[1]}`, billed: 4},
-		"Buffer":               {options: `{"returnBuffer":true}`, answer: `{"status":200,"data":{"type":"Buffer","data":[0, 255,104]}}`, outcome: fetcher.Success, status: 200, page: "\x00\xffh", billed: 4},
-		"Buffer, reordered":    {options: `{"returnBuffer":true}`, answer: `{"status":200,"data": {"data": [ 1 ,2 ], "type":"Buffer"}}`, outcome: fetcher.Success, status: 200, page: "\x01\x02", billed: 4},
-		"accepted 404":         {options: `{"validate":{"status":{"accept":[404]}}}`, answer: `{"status":404,"data":"x"}`, outcome: fetcher.Success, status: 404, page: "x", billed: 4},
-		"201":                  {answer: `{"status":201,"data":"x"}`, outcome: fetcher.ApplicationFail, status: 201, page: "x"},
-		"204":                  {answer: `{"status":204,"data":""}`, outcome: fetcher.ApplicationFail, status: 204},
-		"403":                  {answer: `{"status":403,"data":"no"}`, outcome: fetcher.ApplicationFail, flags: "turned away", status: 403, page: "no"},
-		"502":                  {answer: `{"status":502}`, outcome: fetcher.ApplicationFail, flags: "page failing", status: 502},
-		"DNS failure":          {answer: `{"error":"Could not resolve host","status":0,"headers":[],"data":"","total_time":null}`, outcome: fetcher.ApplicationFail, flags: "no answer", cause: "resolve"},
-		"timeout mid-body":     {options: requiresPrice, answer: `{"error":"Operation timed out","status":200,"data":"par"}`, outcome: fetcher.ApplicationError, flags: "page failing", status: 200},
-		"impossible profile":   {answer: `{"error":"No profile matches","status":0}`, outcome: fetcher.ClientError, flags: "bad request, Unsent"},
-		"error as an object":   {answer: `{"error":{"code":"x"},"status":200,"data":"a"}`, outcome: fetcher.ApplicationError, flags: "page failing", status: 200, page: "a"},
-		"validate":             {options: requiresPrice, answer: `{"error":"Validation failed","status":200,"data":"x"}`, outcome: fetcher.ApplicationError, flags: "turned away", status: 200, page: "x"},
-		"validate on a 404":    {options: requiresPrice, answer: `{"error":"Validation failed","status":404}`, outcome: fetcher.ApplicationFail, flags: "bad page", status: 404},
-		"validate on a 429":    {options: requiresPrice, answer: `{"error":"Validation failed","status":429}`, outcome: fetcher.ApplicationFail, flags: "throttled", status: 429},
-		"browser, on a 500":    {endpoint: fetcher.Browser, options: requiresPrice, answer: `{"status":500}`, outcome: fetcher.ApplicationFail, flags: "page failing", status: 500},
-		"a 429 in status.fail": {options: `{"validate":{"status":{"fail":[429]}}}`, answer: `{"error":"Validation failed","status":429}`, outcome: fetcher.ApplicationFail, flags: "turned away for now", status: 429},
-		"challenge as 503":     {options: requiresPrice, answer: `{"error":"Validation failed","status":503,"data":"` + cloudflare + `"}`, outcome: fetcher.ApplicationFail, flags: "turned away for now", status: 503, page: cloudflare},
-		"validate on browser":  {endpoint: fetcher.Browser, options: requiresPrice, answer: `{"status":200,"body":"x"}`, outcome: fetcher.ApplicationError, flags: "turned away", cause: "data.accept", status: 200, page: "x", billed: 4},
-		"browser check":        {endpoint: fetcher.Browser, options: `{"checkText":"a"}`, answer: `{"error":"checkText not found","status":200,"body":"x"}`, outcome: fetcher.ApplicationError, flags: "turned away", status: 200, page: "x"},
-		"browser timeout":      {endpoint: fetcher.Browser, answer: `{"error":"Timeout"}`, outcome: fetcher.ApplicationFail, flags: "no answer"},
-		"unsolved":             {answer: `{"status":200,"data":"x","defense":{"solved":false}}`, outcome: fetcher.ApplicationError, flags: "turned away", cause: "challenge", status: 200, page: "x", billed: 4},
-		"unnoticed challenge":  {endpoint: fetcher.Auto, answer: `{"status":200,"data":"` + cloudflare + `"}`, outcome: fetcher.ApplicationError, flags: "turned away", cause: "Cloudflare", status: 200, page: cloudflare, billed: 4},
-		"out of tries":         {endpoint: fetcher.Proxy, answer: `{"error":"maxTry","attemptReport":{"total":5,"defense":3,"noResponse":2,"summary":"3 blocked"}}`, outcome: fetcher.ApplicationFail, flags: "turned away for now", cause: "3 blocked"},
-		"own rule too strict":  {endpoint: fetcher.Proxy, answer: `{"error":"maxTry","attemptReport":{"total":5,"contentRejected":5}}`, outcome: fetcher.ApplicationFail, flags: "turned away"},
-		"statuses rejected":    {endpoint: fetcher.Proxy, answer: `{"error":"maxTry","attemptReport":{"total":5,"statusRejected":5}}`, outcome: fetcher.ApplicationFail, flags: "turned away for now"},
-		"no exit answered":     {endpoint: fetcher.Proxy, answer: `{"error":"maxTry","attemptReport":{"total":5,"noResponse":5}}`, outcome: fetcher.ApplicationFail, flags: "route down"},
-		"no eligible exit":     {endpoint: fetcher.Proxy, answer: `{"error":"none","code":"no_eligible_proxy"}`, outcome: fetcher.ApplicationFail, flags: "route down, Unsent"},
-		"auto gave up":         {endpoint: fetcher.Auto, answer: `{"error":"gave up","status":200,"attempts":9,"meta":{"rung":"fail"}}`, outcome: fetcher.ApplicationFail, flags: "turned away for now", billed: 4},
-		"HTML":                 {answer: `<html>`, outcome: fetcher.ServiceError, flags: "service down, Raw", page: "<html>", billed: 4},
-		"cut JSON":             {answer: `{"status":200,"data":"ab`, outcome: fetcher.ServiceError, flags: "service down, Raw", page: `{"status":200,"data":"ab`, billed: 4},
-		"200 without a page":   {answer: `{"status":200}`, outcome: fetcher.ServiceError, flags: "service down, Raw", page: `{"status":200}`, billed: 4},
-		"bad Buffer":           {options: `{"returnBuffer":true}`, answer: `{"status":200,"data":{"data":[256]}}`, outcome: fetcher.ServiceError, flags: "service down, Raw", page: `{"status":200,"data":{"data":[256]}}`, billed: 4},
+		"text":                   {answer: `{"status":200,"data":"a\n\u00e9","total_time":"0.1","error":""}`, outcome: fetcher.Success, status: 200, page: "a\né", billed: 4},
+		"browser's body":         {endpoint: fetcher.Browser, answer: `{"status":200,"headers":{"a":"b"},"body":"hi"}`, outcome: fetcher.Success, status: 200, page: "hi", billed: 4},
+		"parsed JSON":            {endpoint: fetcher.Auto, answer: `{"data": {"status":404, "n":1.10},"status":200,"meta":{"solved":false}}`, outcome: fetcher.Success, status: 200, page: `{"status":404, "n":1.10}`, billed: 4},
+		"a page like a Buffer":   {answer: `{"status":200,"data":{"type":"Buffer","data":[1]}}`, outcome: fetcher.Success, status: 200, page: `{"type":"Buffer","data":[1]}`, billed: 4},
+		"Buffer":                 {options: `{"returnBuffer":true}`, answer: `{"status":200,"data":{"type":"Buffer","data":[0, 255,104]}}`, outcome: fetcher.Success, status: 200, page: "\x00\xffh", billed: 4},
+		"Buffer, reordered":      {options: `{"returnBuffer":true}`, answer: `{"status":200,"data": {"data": [ 1 ,2 ], "type":"Buffer"}}`, outcome: fetcher.Success, status: 200, page: "\x01\x02", billed: 4},
+		"accepted 404":           {options: `{"validate":{"status":{"accept":[404]}}}`, answer: `{"status":404,"data":"x"}`, outcome: fetcher.Success, status: 404, page: "x", billed: 4},
+		"201":                    {answer: `{"status":201,"data":"x"}`, outcome: fetcher.ApplicationFail, status: 201, page: "x"},
+		"204":                    {answer: `{"status":204,"data":""}`, outcome: fetcher.ApplicationFail, status: 204},
+		"403":                    {answer: `{"status":403,"data":"no"}`, outcome: fetcher.ApplicationFail, flags: "turned away", status: 403, page: "no"},
+		"502":                    {answer: `{"status":502}`, outcome: fetcher.ApplicationFail, flags: "page failing", status: 502},
+		"DNS failure":            {answer: `{"error":"Could not resolve host","status":0,"headers":[],"data":"","total_time":null}`, outcome: fetcher.ApplicationFail, flags: "no answer", cause: "resolve"},
+		"timeout mid-body":       {options: requiresPrice, answer: `{"error":"Operation timed out","status":200,"data":"par"}`, outcome: fetcher.ApplicationError, flags: "page failing", status: 200},
+		"impossible profile":     {answer: `{"error":"No profile matches","status":0}`, outcome: fetcher.ClientError, flags: "bad request, Unsent"},
+		"error as an object":     {answer: `{"error":{"code":"x"},"status":200,"data":"a"}`, outcome: fetcher.ApplicationError, flags: "page failing", status: 200, page: "a"},
+		"validate":               {options: requiresPrice, answer: `{"error":"Validation failed","status":200,"data":"x"}`, outcome: fetcher.ApplicationError, flags: "turned away", status: 200, page: "x"},
+		"validate on a 404":      {options: requiresPrice, answer: `{"error":"Validation failed","status":404}`, outcome: fetcher.ApplicationFail, flags: "bad page", status: 404},
+		"validate on a 429":      {options: requiresPrice, answer: `{"error":"Validation failed","status":429}`, outcome: fetcher.ApplicationFail, flags: "throttled", status: 429},
+		"browser, on a 500":      {endpoint: fetcher.Browser, options: requiresPrice, answer: `{"status":500}`, outcome: fetcher.ApplicationFail, flags: "page failing", status: 500},
+		"a 429 in status.fail":   {options: `{"validate":{"status":{"fail":[429]}}}`, answer: `{"error":"Validation failed","status":429}`, outcome: fetcher.ApplicationFail, flags: "turned away for now", status: 429},
+		"challenge as 503":       {options: requiresPrice, answer: `{"error":"Validation failed","status":503,"data":"` + cloudflare + `"}`, outcome: fetcher.ApplicationFail, flags: "turned away for now", status: 503, page: cloudflare},
+		"validate on browser":    {endpoint: fetcher.Browser, options: requiresPrice, answer: `{"status":200,"body":"x"}`, outcome: fetcher.ApplicationError, flags: "turned away", cause: "data.accept", status: 200, page: "x", billed: 4},
+		"browser check":          {endpoint: fetcher.Browser, options: `{"checkText":"a"}`, answer: `{"error":"checkText not found","status":200,"body":"x"}`, outcome: fetcher.ApplicationError, flags: "turned away", status: 200, page: "x"},
+		"browser timeout":        {endpoint: fetcher.Browser, answer: `{"error":"Timeout"}`, outcome: fetcher.ApplicationFail, flags: "no answer"},
+		"unsolved":               {answer: `{"status":200,"data":"x","defense":{"solved":false}}`, outcome: fetcher.ApplicationError, flags: "turned away", cause: "challenge", status: 200, page: "x", billed: 4},
+		"unnoticed challenge":    {endpoint: fetcher.Auto, answer: `{"status":200,"data":"` + cloudflare + `"}`, outcome: fetcher.ApplicationError, flags: "turned away", cause: "Cloudflare", status: 200, page: cloudflare, billed: 4},
+		"unsolved, yet the page": {options: requiresPrice, answer: `{"status":200,"data":"price","defense":{"solved":false}}`, outcome: fetcher.Success, status: 200, page: "price", billed: 4},
+		"challenge not cleared":  {endpoint: fetcher.Browser, answer: `{"error":"Timeout after 60s: the cloudflare challenge did not complete from this exit"}`, outcome: fetcher.ApplicationFail, flags: "turned away"},
+		"a defence's header":     {endpoint: fetcher.Browser, answer: `{"status":202,"headers":{"x-amzn-waf-action":"challenge"},"body":"x"}`, outcome: fetcher.ApplicationFail, flags: "turned away", status: 202, page: "x"},
+		"a defence's page":       {endpoint: fetcher.Browser, answer: `{"status":202,"body":"token.awswaf.com"}`, outcome: fetcher.ApplicationFail, flags: "turned away", status: 202, page: "token.awswaf.com"},
+		"a cleared defence":      {endpoint: fetcher.Browser, answer: `{"status":200,"headers":{"cf-mitigated":"challenge"},"body":"x"}`, outcome: fetcher.Success, status: 200, page: "x", billed: 4},
+		"own proxy is silent":    {options: `{"proxy":"x1"}`, answer: `{"error":"TLS handshake failed","status":0}`, outcome: fetcher.ApplicationFail, flags: "exit silent"},
+		"out of tries":           {endpoint: fetcher.Proxy, answer: `{"error":"maxTry","attemptReport":{"total":5,"defense":3,"noResponse":2,"summary":"3 blocked"}}`, outcome: fetcher.ApplicationFail, flags: "turned away for now", cause: "3 blocked"},
+		"own rule too strict":    {endpoint: fetcher.Proxy, answer: `{"error":"maxTry","attemptReport":{"total":5,"contentRejected":5}}`, outcome: fetcher.ApplicationFail, flags: "turned away"},
+		"statuses rejected":      {endpoint: fetcher.Proxy, answer: `{"error":"maxTry","attemptReport":{"total":5,"statusRejected":5}}`, outcome: fetcher.ApplicationFail, flags: "turned away for now"},
+		"no exit answered":       {endpoint: fetcher.Proxy, answer: `{"error":"maxTry","attemptReport":{"total":5,"noResponse":5}}`, outcome: fetcher.ApplicationFail, flags: "route down"},
+		"no eligible exit":       {endpoint: fetcher.Proxy, answer: `{"error":"none","code":"no_eligible_proxy"}`, outcome: fetcher.ApplicationFail, flags: "route down, Unsent"},
+		"auto gave up":           {endpoint: fetcher.Auto, answer: `{"error":"gave up","status":200,"attempts":9,"meta":{"rung":"fail"}}`, outcome: fetcher.ApplicationFail, flags: "turned away for now", billed: 4},
+		"HTML":                   {answer: `<html>`, outcome: fetcher.ServiceError, flags: "service down, Raw", page: "<html>", billed: 4},
+		"cut JSON":               {answer: `{"status":200,"data":"ab`, outcome: fetcher.ServiceError, flags: "service down, Raw", page: `{"status":200,"data":"ab`, billed: 4},
+		"200 without a page":     {answer: `{"status":200}`, outcome: fetcher.ServiceError, flags: "service down, Raw", page: `{"status":200}`, billed: 4},
+		"bad Buffer":             {options: `{"returnBuffer":true}`, answer: `{"status":200,"data":{"data":[256]}}`, outcome: fetcher.ServiceError, flags: "service down, Raw", page: `{"status":200,"data":{"data":[256]}}`, billed: 4},
 	} {
 		t.Run(name, func(t *testing.T) {
 			g := newGateway(t, reply{body: tc.answer})
@@ -189,6 +195,30 @@ func TestLostAnswersAreBilledAndNotResent(t *testing.T) {
 	unsent := fetch(t, client, r)
 	expect(t, unsent, fetcher.ServiceFail, "service down, Unsent", "refused")
 	equal(t, "billed", unsent.CreditsBilled, 0)
+}
+
+func TestAutoThatSpentNothingIsAnOutage(t *testing.T) {
+	g := newGateway(t, reply{header: map[string]string{"X-FourA-Credits": "0"}, body: `{"error":"x","status":503,"meta":{"rung":"fail","credits":0}}`})
+	got := fetch(t, g.Client, request(t, fetcher.Spec{URL: shopURL, Endpoint: fetcher.Auto}))
+	expect(t, got, fetcher.ServiceError, "service down", "spent nothing")
+	equal(t, "the target's status", got.Status, 0)
+}
+
+func TestALostCallBooksTheDearestKnown(t *testing.T) {
+	var calls atomic.Int32
+	client := newClient(t, fetcher.Config{APIKey: testKey, BaseURL: serve(t, func(w http.ResponseWriter, r *http.Request) {
+		if calls.Add(1) > 1 {
+			hangUp(w, "")
+			return
+		}
+		reply{header: map[string]string{"X-FourA-Credits": "5"}, body: `{"status":200,"data":"a"}`}.ServeHTTP(w, r)
+	})})
+	billed := func(endpoint fetcher.Endpoint) int {
+		return fetch(t, client, request(t, fetcher.Spec{URL: shopURL, Endpoint: endpoint})).CreditsBilled
+	}
+	equal(t, "an answered call", billed(fetcher.Single), 5)
+	equal(t, "a lost one after it", billed(fetcher.Single), 5)
+	equal(t, "a lost auto call", billed(fetcher.Auto), 190)
 }
 
 func TestKeyDoesNotFollowARedirect(t *testing.T) {

@@ -22,7 +22,7 @@ func TestRequestsOnTheWire(t *testing.T) {
 		t.Run(string(endpoint), func(t *testing.T) {
 			g := newGateway(t, reply{body: `{"status":200,"data":"ok"}`})
 			r := request(t, fetcher.Spec{
-				URL: "https://shop.test/a#f", Endpoint: fetcher.Single, Fallback: []fetcher.Endpoint{fetcher.Proxy, fetcher.Browser},
+				URL:     "https://shop.test/a#f",
 				Headers: `{"x-b":"1","X-A":["2","3"],"Connection":"close"}`, Options: everything,
 			})
 			r.Endpoint = endpoint
@@ -34,6 +34,22 @@ func TestRequestsOnTheWire(t *testing.T) {
 	}
 }
 
+func TestAPostGoesThroughOneExitUnlessItMayBeResent(t *testing.T) {
+	g := newGateway(t, reply{body: `{"status":200,"data":""}`})
+	for resend, tries := range map[bool]string{false: "1", true: "8"} {
+		r := request(t, fetcher.Spec{URL: shopURL, Endpoint: fetcher.Proxy, Method: "POST", Options: `{"maxTries":8}`, Resend: resend})
+		fetch(t, g.Client, r)
+		equalJSON(t, g.sent, `{"maxTries":`+tries+`,"request":{"method":"POST","url":"`+shopURL+`","followRedirects":10}}`)
+		equal(t, "Supports(auto)", r.Supports(fetcher.Auto), resend)
+	}
+}
+
+func TestExitClassGoesToAuto(t *testing.T) {
+	g := newGateway(t, reply{body: `{"status":200,"data":""}`})
+	fetch(t, g.Client, request(t, fetcher.Spec{URL: shopURL, Endpoint: fetcher.Auto, Options: `{"exitClass":"standard"}`}))
+	equalJSON(t, g.sent, `{"method":"GET","url":"`+shopURL+`","followRedirects":10,"exitClass":"standard"}`)
+}
+
 func TestURLAndBodyReachFourAAsWritten(t *testing.T) {
 	g := newGateway(t, reply{body: `{"status":200,"data":""}`})
 	fetch(t, g.Client, request(t, fetcher.Spec{URL: "https://u:p@shop.test/{ts}/a|b c?b=2&k=%252fx", Endpoint: fetcher.Single, Method: "post", Body: []byte(`{"q":"é"}`)}))
@@ -43,7 +59,7 @@ func TestURLAndBodyReachFourAAsWritten(t *testing.T) {
 func TestWhatTheSchedulerAsksOfARequest(t *testing.T) {
 	r := request(t, fetcher.Spec{
 		Endpoint: fetcher.Proxy, Fallback: []fetcher.Endpoint{fetcher.Single}, Method: "patch", Headers: `{"X-A":"1"}`,
-		Options: `{"exitClass":"premium","exitCountries":["DE"],"maxTries":3,"proxy":"http://u:p@exit.test","geoHint":1,"validate":{}}`,
+		Options: `{"exitClass":"premium","exitCountries":["DE"],"maxTries":3,"geoHint":1,"validate":{}}`,
 	})
 	equal(t, "Repeatable", r.Repeatable(), false)
 	equal(t, "Supports(browser)", r.Supports(fetcher.Browser), false)

@@ -46,12 +46,32 @@ func TestSessionThroughFourA(t *testing.T) {
 		expect(t, call(fetcher.Single, shopURL), fetcher.ClientError, "exit gone, Unsent", "Invalid proxy value [removed]")
 	}
 
+	g.answerWith(reply{body: `{"error":"Operation timed out","status":0}`})
+	expect(t, call(fetcher.Single, shopURL), fetcher.ApplicationFail, "exit silent", "timed out")
+
 	var shown strings.Builder
 	fmt.Fprintf(&shown, "%v %+v %#v", session, session, session)
 	slog.New(slog.NewJSONHandler(&shown, nil)).Info("call", "session", session)
 	if strings.Contains(shown.String(), "secret") {
 		t.Errorf("the session shows as %s", &shown)
 	}
+}
+
+func TestSessionSendsAReturnedProfileBack(t *testing.T) {
+	g := newGateway(t, reply{body: `{"status":200,"data":"a","profile":"p7"}`})
+	session := new(fetcher.Session)
+	sends := func(endpoint fetcher.Endpoint, options string) bool {
+		r := request(t, fetcher.Spec{URL: shopURL, Endpoint: endpoint, Options: options})
+		r.Session = session
+		fetch(t, g.Client, r)
+		return strings.Contains(g.sent, `"profile":"p7"`)
+	}
+	equal(t, "at first", sends(fetcher.Proxy, ""), false)
+	equal(t, "on proxy", sends(fetcher.Proxy, ""), true)
+	equal(t, "on single", sends(fetcher.Single, ""), true)
+	equal(t, "on auto", sends(fetcher.Auto, ""), false)
+	equal(t, "beside the job's own choice", sends(fetcher.Single, `{"os":"Windows 10"}`), false)
+	equal(t, "without unblocker", sends(fetcher.Single, `{"unblocker":false}`), false)
 }
 
 func TestSessionOnDirectIsACookieJar(t *testing.T) {

@@ -145,6 +145,8 @@ func (h hop) judge(readErr error) {
 	case status == http.StatusProxyAuthRequired && h.forwarded():
 		result.Status, result.Header, result.Body = 0, nil, nil
 		h.FailUnsent(fetcher.ApplicationFail, fetcher.RouteDown, "the outbound proxy cannot be used: "+errProxyLogin.Error())
+	case status == http.StatusPartialContent && h.Request.Headers.Get("Range") == "" && !rules.Accepts(status):
+		h.FailAnswer(call.StatusText(status) + ", though the whole page was asked for")
 	case readErr != nil && acceptable:
 		words, transient := h.Explain(readErr)
 		h.FailAnswer(words)
@@ -159,6 +161,6 @@ func (h hop) judge(readErr error) {
 		result.Refusal.Wait, result.Refusal.HasWait = call.ParseRetryAfter(result.Header, time.Now(), call.MaxHostWait)
 	default:
 		answers := append(slices.Clip(h.Request.Chain.Answers), result.Header)
-		h.JudgePage(acceptable, call.ChallengeIn(result.Header, result.Body), rules.Violation(status, answers, result.Body))
+		h.JudgePage(acceptable, call.ChallengeIn(status, result.Header, result.Body), rules.Violation(status, answers, result.Body))
 	}
 }

@@ -40,6 +40,7 @@ func newTransports(config fetcher.Config, proxy *url.URL) (pooled, once *http.Tr
 		pooled.Proxy, once.Proxy = http.ProxyURL(proxy), http.ProxyURL(proxy)
 		pooled.OnProxyConnectResponse, once.OnProxyConnectResponse = checkTunnel, checkTunnel
 	}
+	call.ForbidResends(pooled)
 	return pooled, once
 }
 

@@ -17,23 +17,23 @@ import (
 // answer is the JSON that FourA sends back, from any endpoint and with any
 // HTTP status. Every field is optional, and one of an unforeseen type counts as absent.
 type answer struct {
-	status         int
-	failure, code  string
-	hops           []answerHop
-	page           []byte
-	hasPage        bool
-	pageIsText     bool
-	unsolved       bool
-	solved         bool
-	vendor         string
-	rung           string
-	subCalls       int
-	metaCredits    int
-	report         attemptReport
-	exit, agent    string
-	cookies        []jar.Cookie
-	refusal        fetcher.Refusal
-	platformLimits struct{ concurrency, perMinute, running int }
+	status               int
+	failure, code        string
+	hops                 []answerHop
+	page                 []byte
+	hasPage              bool
+	pageIsText           bool
+	unsolved             bool
+	solved               bool
+	vendor               string
+	rung                 string
+	subCalls             int
+	metaCredits          int
+	report               attemptReport
+	exit, agent, profile string
+	cookies              []jar.Cookie
+	refusal              fetcher.Refusal
+	platformLimits       struct{ concurrency, perMinute, running int }
 	// waits are retry_after_seconds and retryAfter, or NaN.
 	waits [2]float64
 }
@@ -86,6 +86,8 @@ func (a *answer) readField(d *jx.Decoder, name []byte) error {
 		return a.readFailure(d)
 	case "code":
 		return readString(d, &a.code)
+	case "profile":
+		return readString(d, &a.profile)
 	case "headers":
 		if d.Next() == jx.Array {
 			return d.Arr(a.readHop)

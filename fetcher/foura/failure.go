@@ -13,7 +13,7 @@ var (
 	aboutProfile   = regexp.MustCompile(`(?i)\bprofiles?\b`)
 	aboutTransfer  = regexp.MustCompile(`(?i)time(d )?out|connection|transfer|reset by|closed`)
 	aboutRule      = regexp.MustCompile(`(?i)validat|check`)
-	aboutChallenge = regexp.MustCompile(`(?i)\b(challenge|captcha)\b`)
+	aboutChallenge = regexp.MustCompile(`(?i)(^|\s)(challenge|captcha)\b`)
 	aboutLasting   = regexp.MustCompile(`(?i)certificate|redirects`)
 )
 
@@ -40,6 +40,8 @@ func (c apiCall) judgeFailure(got *answer) {
 		c.Fail(fetcher.ApplicationFail, fetcher.TurnedAwayForNow, said)
 	case aboutChallenge.MatchString(words):
 		c.Fail(fetcher.ApplicationFail, fetcher.TurnedAway, said)
+	case aboutProfile.MatchString(words) && r.SessionProfile() != "":
+		c.FailUnsent(fetcher.ClientError, fetcher.ExitGone, said)
 	case aboutProfile.MatchString(words):
 		c.FailUnsent(fetcher.ClientError, fetcher.BadRequest, said)
 	case aboutLasting.MatchString(words):

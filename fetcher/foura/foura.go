@@ -37,6 +37,7 @@ type Client struct {
 	setup     call.Setup
 	key       atomic.Pointer[string]
 	transport *http.Transport
+	prices    prices
 }
 
 // New returns a client for a valid config.
@@ -77,6 +78,7 @@ func (c apiCall) fetch() {
 	c.Result.RequestID = call.Printable(response.Header.Get("X-Foura-Request-Id"))
 	if credits, err := strconv.ParseFloat(response.Header.Get("X-Foura-Credits"), 64); err == nil {
 		c.Result.Credits = toCount(credits)
+		c.client.prices.note(c.Request.Endpoint, c.Result.Credits)
 	}
 
 	limit := c.MaxBody
@@ -122,7 +124,7 @@ var jsonType, gzipOnly = []string{"application/json"}, []string{"gzip"}
 // loseAnswer settles a call whose answer did not arrive whole.
 func (c apiCall) loseAnswer(err error) {
 	if !c.Result.Unsent {
-		c.Result.CreditsBilled = cmp.Or(c.Result.Credits, c.Request.Endpoint.UsualPrice())
+		c.bookUnknown()
 	}
 	switch words, _ := c.Explain(err); {
 	case errors.Is(err, body.ErrTooLarge):
@@ -132,6 +134,11 @@ func (c apiCall) loseAnswer(err error) {
 	default:
 		c.Fail(fetcher.ServiceFail, fetcher.ServiceDown, "no answer from FourA: "+words)
 	}
+}
+
+// bookUnknown books a call that FourA may have counted as a success.
+func (c apiCall) bookUnknown() {
+	c.Result.CreditsBilled = cmp.Or(c.Result.Credits, c.client.prices.upperBound(c.Request.Endpoint))
 }
 
 var errNotPage = errors.New("the answer is not the result of a fetch")
@@ -208,7 +215,7 @@ func (c apiCall) judgeStatus(status int, said string, got *answer) {
 		result.Unsent = true
 	case 2:
 		said += ", which does not say how the fetch went"
-		result.CreditsBilled = result.Credits
+		c.bookUnknown()
 	}
 	c.Fail(fetcher.ServiceError, fetcher.ServiceDown, said)
 }

@@ -28,7 +28,7 @@ func FuzzAnswer(f *testing.F) {
 	setup := call.Setup{Config: fetcher.Config{}.WithDefaults(), Budget: body.NewBudget(1 << 30)}
 	f.Fuzz(func(t *testing.T, status int, binary bool, data string) {
 		r := &fetcher.Request{URL: "https://shop.test/a", Endpoint: fetcher.Single, Method: http.MethodGet, Binary: binary, Session: new(fetcher.Session)}
-		got := setup.Run(t.Context(), r, "pk_live_0123456789abcdef", func(shared *call.Call) { apiCall{Call: shared}.readAnswer(status, nil, []byte(data)) })
+		got := setup.Run(t.Context(), r, "pk_live_0123456789abcdef", func(shared *call.Call) { apiCall{shared, new(Client)}.readAnswer(status, nil, []byte(data)) })
 		defer got.Release()
 		if got.Outcome == "" || (got.Outcome == fetcher.Success) != (got.Error == "") || (got.Outcome == fetcher.RateLimit) != (got.Refusal != nil) {
 			t.Fatalf("inconsistent result %+v", got)

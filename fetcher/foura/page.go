@@ -64,13 +64,16 @@ func (c apiCall) readHops(hops []answerHop) *url.URL {
 	return at
 }
 
+// challenge names the bot check that the page is, or returns "".
 func (c apiCall) challenge(got *answer) string {
-	header := c.Result.Header
-	if got.solved || c.Request.Endpoint == fetcher.Browser {
+	result := &c.Result
+	recognised := c.Request.Options.Validation.Recognises(result.Body)
+	header := result.Header
+	if got.solved || got.unsolved && recognised || c.Request.Endpoint == fetcher.Browser && result.Status == http.StatusOK {
 		header = nil // it may be that of a challenge since cleared
 	}
-	known := call.ChallengeIn(header, c.Result.Body)
-	if got.unsolved {
+	known := call.ChallengeIn(result.Status, header, result.Body)
+	if got.unsolved && !recognised {
 		return cmp.Or(got.vendor, known, "reported by FourA")
 	}
 	return known
@@ -119,6 +122,6 @@ func (c apiCall) updateSession(got *answer, final *url.URL) {
 	}
 	turnedAway := c.Result.Cause == fetcher.TurnedAway || c.Result.Cause == fetcher.TurnedAwayForNow
 	if got.failure == "" && c.Result.Status != 0 && !turnedAway && c.Result.Status != http.StatusTooManyRequests {
-		session.Adopt(got.exit, got.agent)
+		session.Adopt(fetcher.Identity{Exit: got.exit, UserAgent: got.agent, Profile: got.profile})
 	}
 }

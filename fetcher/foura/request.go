@@ -25,6 +25,10 @@ func (c apiCall) encodeRequest() []byte {
 	case fetcher.Browser:
 		c.encodeVisit(&e)
 	case fetcher.Proxy:
+		if tries := c.maxTries(); tries > 0 {
+			e.FieldStart("maxTries")
+			e.Int(tries)
+		}
 		c.encodeOptions(&e, true)
 		e.FieldStart("request")
 		e.ObjStart()
@@ -39,6 +43,14 @@ func (c apiCall) encodeRequest() []byte {
 	}
 	e.ObjEnd()
 	return e.Bytes()
+}
+
+// maxTries is how many exits proxy may try, or 0 for FourA's default. Each try may reach the target.
+func (c apiCall) maxTries() int {
+	if c.Request.OnlyOnce() {
+		return 1
+	}
+	return c.Request.Options.Number("maxTries", 0)
 }
 
 // encodeOptions writes the options that go out as the job gave them.
@@ -56,12 +68,13 @@ func (c apiCall) encodeHTTP(e *jx.Encoder) {
 	encodeString(e, "url", c.urlForFourA())
 	encodeString(e, "data", string(r.Body))
 	encodeString(e, "proxy", r.SessionExit())
+	encodeString(e, "profile", r.SessionProfile())
 	e.FieldStart("followRedirects")
 	e.Int(r.MaxRedirects())
 
 	headers := r.Headers
 	if r.Session != nil {
-		_, userAgent := r.Session.Identity()
+		userAgent := r.Session.Identity().UserAgent
 		headers = headers.With("User-Agent", cmp.Or(headers.Get("User-Agent"), userAgent)).
 			With("Cookie", jar.Header(headers.Get("Cookie"), r.Session.CookiesFor(c.Target)))
 	}
@@ -97,7 +110,7 @@ func (c apiCall) encodeVisit(e *jx.Encoder) {
 	encodeString(e, "url", address)
 	encodeString(e, "proxy", r.SessionExit())
 	if r.Options.Get("userAgent") == nil {
-		_, userAgent := r.Session.Identity()
+		userAgent := r.Session.Identity().UserAgent
 		encodeString(e, "userAgent", cmp.Or(r.Headers.Get("User-Agent"), userAgent))
 	}
 	if len(r.Headers) > 0 {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/go-faster/jx"
@@ -124,7 +125,7 @@ func parseObject(members []member, text []byte) ([]member, error) {
 
 // settings are the columns that need more than the schema's check.
 type settings struct {
-	endpoint, fallback, method, headers, options, body, extract, include, exclude string
+	endpoint, fallback, method, headers, options, body, extract, include, exclude, maxAttempts string
 }
 
 // checked remembers settings that passed, up to a size.
@@ -139,7 +140,7 @@ const maxCheckedBytes = 8 << 20
 func (c *checked) check(row Row) error {
 	s := settings{
 		row[endpointColumn], row[fallbackColumn], row[methodColumn], row[headersColumn], row[optionsColumn],
-		row[bodyColumn], row[extractColumn], row[includeColumn], row[excludeColumn],
+		row[bodyColumn], row[extractColumn], row[includeColumn], row[excludeColumn], row[maxAttemptsColumn],
 	}
 	if s == c.last || c.known[s] {
 		return nil
@@ -158,7 +159,8 @@ func (c *checked) check(row Row) error {
 }
 
 func (s settings) check() (err error) {
-	spec := fetcher.Spec{Method: s.method, Headers: s.headers, Options: s.options, Body: []byte(s.body)}
+	attempts, _ := strconv.ParseFloat(strings.TrimSpace(s.maxAttempts), 64) // the schema checks it
+	spec := fetcher.Spec{Method: s.method, Headers: s.headers, Options: s.options, Body: []byte(s.body), Resend: attempts > 1}
 	if s.endpoint != "" {
 		if spec.Endpoint, err = fetcher.ParseEndpoint(s.endpoint); err != nil {
 			return err

@@ -45,7 +45,10 @@ var signStarts = func() (starts [][tagStart]byte) {
 }()
 
 // ChallengeIn names the vendor if an answer is a known bot check, or returns "".
-func ChallengeIn(header http.Header, page []byte) string {
+func ChallengeIn(status int, header http.Header, page []byte) string {
+	if status == http.StatusAccepted && bytes.Contains(page, []byte("awswaf")) {
+		return "AWS WAF"
+	}
 	for _, known := range challengeHeaders {
 		if values := header[known.name]; len(values) > 0 && slices.Contains(known.values, values[0]) {
 			return known.vendor

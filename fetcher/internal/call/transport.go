@@ -64,7 +64,7 @@ func (c *Call) Send(transport *http.Transport, request *http.Request, timeout ti
 	c.exchange, c.watch = startWatchdog(c.caller, timeout)
 	c.memory.Clock = c.watch
 	response, err := transport.RoundTrip(request.WithContext(c.exchange))
-	c.Result.Unsent = err != nil && !c.watch.connected.Load()
+	c.Result.Unsent = err != nil && c.watch.lastTry.Load() == nil
 	return response, err
 }
 

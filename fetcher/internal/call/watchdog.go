@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-// watchdog bounds one HTTP exchange, and notes whether it got a connection.
+// watchdog bounds one HTTP exchange, and notes the connection that it got.
 type watchdog struct {
 	timeout, left time.Duration
 	since         time.Time
@@ -15,8 +15,13 @@ type watchdog struct {
 	cancel        context.CancelFunc
 	trace         httptrace.ClientTrace
 
-	expired, connected atomic.Bool
+	expired atomic.Bool
+	// lastTry is nil while the request has no connection.
+	lastTry atomic.Pointer[try]
 }
+
+// watchdogKey finds an exchange's watchdog in its context.
+type watchdogKey struct{}
 
 // startWatchdog starts the clock on an exchange, which must use the returned
 // context and end with stop.
@@ -27,8 +32,8 @@ func startWatchdog(ctx context.Context, timeout time.Duration) (context.Context,
 		w.expired.Store(true)
 		w.cancel()
 	})
-	w.trace.GotConn = func(httptrace.GotConnInfo) { w.connected.Store(true) }
-	return httptrace.WithClientTrace(ctx, &w.trace), w
+	w.trace.GotConn = func(got httptrace.GotConnInfo) { w.lastTry.Store(newTry(got.Conn)) }
+	return httptrace.WithClientTrace(context.WithValue(ctx, watchdogKey{}, w), &w.trace), w
 }
 
 func (w *watchdog) Pause() {

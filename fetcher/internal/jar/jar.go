@@ -71,11 +71,11 @@ func parse(line string, from *url.URL, now time.Time) (Cookie, bool) {
 		path := pathOf(from)
 		cookie.Path = path[:max(1, strings.LastIndexByte(path, '/'))]
 	}
-	switch {
+	switch expires, dated := parseDate(parsed.RawExpires); {
 	case parsed.MaxAge != 0:
 		cookie.Expires = now.Unix() + int64(min(parsed.MaxAge, maxAge))
-	case !parsed.Expires.IsZero():
-		cookie.Expires = max(1, parsed.Expires.Unix())
+	case dated:
+		cookie.Expires = max(1, expires.Unix())
 	}
 	return cookie, true
 }

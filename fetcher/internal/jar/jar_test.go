@@ -30,6 +30,15 @@ func TestCookiesGoOnlyWhereTheyBelong(t *testing.T) {
 		{"http://a.test/", "c=1; Max-Age=61", "http://a.test", "c=1"},
 		{"http://a.test/", "c=1; Max-Age=60", "http://a.test/", ""},
 		{"http://a.test/", "c=1; Expires=Thu, 01 Jan 1970 00:00:00 GMT", "http://a.test/", ""},
+		{"http://a.test/", "c=1; expires=Thu, 01-Jan-70 00:00:01 GMT", "http://a.test/", ""},
+		{"http://a.test/", "c=1; expires=Thursday, 01-January-1998 0:0:1 +0100", "http://a.test/", ""},
+		{"http://a.test/", "c=1; expires=Sun Nov  6 08:49:37 1994", "http://a.test/", ""},
+		{"http://a.test/", "c=1; expires=1 JAN 27 00:00:00", "http://a.test/", ""},
+		{"http://a.test/", "c=1; expires=Tue, 01-Jan-69 00:00:01 GMT", "http://a.test/", "c=1"},
+		{"http://a.test/", "c=1; expires=31 Feb 2001 00:00:00", "http://a.test/", "c=1"},
+		{"http://a.test/", "c=1; expires=1 Jan 2001 24:00:00", "http://a.test/", "c=1"},
+		{"http://a.test/", "c=1; expires=1 Jan 1600 00:00:00", "http://a.test/", "c=1"},
+		{"http://a.test/", "c=1; expires=1 Jan 2001", "http://a.test/", "c=1"},
 		{"http://a.test/", "c=1\r\nX: y", "http://a.test/", ""},
 	} {
 		var jar Jar
