@@ -44,12 +44,31 @@ func (p *page) currency(sign string) string {
 	if len(codes) == 1 {
 		return codes[0]
 	}
-	local, _ := currency.FromRegion(p.country)
-	if slices.Contains(codes, local.String()) {
-		return local.String()
+	if slices.Contains(codes, p.localCurrency()) {
+		return p.localCurrency()
 	}
 	return ""
 }
+
+func (p *page) localCurrency() string {
+	local, _ := currency.FromRegion(p.country)
+	return local.String()
+}
+
+// isCode reports whether text is the code of a currency in common use. Rarer ones, such as AMD and TOP, are mostly words.
+func isCode(text string) bool {
+	return len(text) == 3 && commonCodes[text]
+}
+
+var commonCodes = func() map[string]bool {
+	codes := map[string]bool{"KWD": true, "BHD": true, "JOD": true, "TND": true}
+	for _, list := range signs {
+		for code := range strings.FieldsSeq(list) {
+			codes[code] = true
+		}
+	}
+	return codes
+}()
 
 // countryOf gives the country in a host's ending, or else the one that a language tag spells out.
 func countryOf(host, tag string) language.Region {

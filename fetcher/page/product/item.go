@@ -19,7 +19,7 @@ type item struct {
 	properties map[string][]*item // by term
 	literal    string
 	isNumber   bool       // literal is a JSON number
-	element    *html.Node // set for microdata
+	element    *html.Node // whose text stands in for an empty literal
 }
 
 // term gives the plain form of a name: "instock" for "https://schema.org/InStock".
@@ -63,14 +63,30 @@ func (it *item) text() string {
 	if it == nil {
 		return ""
 	}
+	if it.properties == nil {
+		return it.plainText()
+	}
+	for _, name := range slices.Concat(it.all("name"), it.all("@value")) {
+		if name.properties == nil && name.plainText() != "" {
+			return name.plainText()
+		}
+	}
+	return ""
+}
+
+func (it *item) plainText() string {
 	text := it.literal
-	if it.properties != nil {
-		text = it.get("name", "@value")
-	} else if text == "" && it.element != nil {
+	if text == "" && it.element != nil {
 		text = shortText(it.element)
+	}
+	if len(text) > maxValue {
+		return ""
 	}
 	return strings.Join(strings.Fields(text), " ")
 }
+
+// maxValue is the most bytes in a name, a price or a URL.
+const maxValue = 4000
 
 // is reports whether one of the item's types is among the terms.
 func (it *item) is(terms ...string) bool {
@@ -92,69 +108,89 @@ func jsonldItems(doc *html.Node) []*item {
 		decoder.UseNumber()
 		var value any
 		_ = decoder.Decode(&value) // it is known to be JSON
-		for _, top := range fromJSON(value) {
+		for _, top := range appendJSON(nil, value) {
 			items = append(append(items, top), top.all("@graph")...)
 		}
 	}
+	resolveReferences(items)
 	return items
 }
 
-func fromJSON(value any) []*item {
+// appendJSON appends the items that a JSON value stands for: one, or those of a list.
+func appendJSON(items []*item, value any) []*item {
 	switch value := value.(type) {
 	case string:
-		return []*item{{literal: html.UnescapeString(value)}}
+		return append(items, &item{literal: html.UnescapeString(value)})
 	case json.Number:
-		return []*item{{literal: string(value), isNumber: true}}
+		return append(items, &item{literal: string(value), isNumber: true})
 	case []any:
-		var items []*item
 		for _, member := range value {
-			items = append(items, fromJSON(member)...)
+			items = appendJSON(items, member)
 		}
-		return items
 	case map[string]any:
 		object := &item{}
 		for name, member := range value {
-			object.add(term(name), fromJSON(member)...)
+			object.add(term(name), appendJSON(nil, member)...)
 		}
-		return []*item{object}
-	}
-	return nil
-}
-
-// microdataItems gives the items under n that are no property of another, and adds the rest to owner.
-func microdataItems(items []*item, n *html.Node, owner *item) []*item {
-	for child := range n.ChildNodes() {
-		names := strings.Fields(visible.Attr(child, "itemprop"))
-		types := strings.Fields(visible.Attr(child, "itemtype"))
-		isObject := len(types) > 0 || hasAttr(child, "itemscope")
-		inner := owner
-		if isObject || len(names) > 0 {
-			value := &item{element: child, literal: cmp.Or(visible.Attr(child, "content"), visible.Attr(child, "value"))}
-			if isObject {
-				inner = value
-				value.add("@type")
-			} else if !isWords(names) {
-				value.literal = cmp.Or(value.literal, visible.Attr(child, "href"))
-			}
-			for _, kind := range types {
-				value.add("@type", &item{literal: kind})
-			}
-			if owner != nil && len(names) > 0 {
-				for _, name := range names {
-					owner.add(term(name), value)
-				}
-			} else if isObject {
-				items = append(items, value)
-			}
-		}
-		items = microdataItems(items, child, inner)
+		return append(items, object)
 	}
 	return items
 }
 
-// isWords reports whether a property is meant to be its text even on a link.
-func isWords(names []string) bool {
-	return slices.Contains(names, "name") || slices.Contains(names, "brand")
+// resolveReferences puts the offers and brands that are given only by "@id" in their place.
+// Each is used once, so that the items stay as small as the page.
+func resolveReferences(items []*item) {
+	byID := map[string]*item{}
+	for _, it := range items {
+		byID[it.get("@id")] = it
+	}
+	for _, it := range items {
+		for _, values := range [][]*item{it.all("offers"), it.all("brand")} {
+			for i, value := range values {
+				id := value.get("@id")
+				if id != "" && len(value.properties) <= 2 && value.text() == "" && byID[id] != nil {
+					values[i] = byID[id]
+					delete(byID, id)
+				}
+			}
+		}
+	}
+}
+
+// appendMicrodata appends the items under n that are no property of another, and adds the rest to owner.
+func appendMicrodata(items []*item, n *html.Node, owner *item) []*item {
+	for child := range n.ChildNodes() {
+		names := strings.Fields(strings.ToLower(visible.Attr(child, "itemprop")))
+		types := strings.Fields(visible.Attr(child, "itemtype"))
+		inner := owner
+		switch {
+		case len(types) > 0 || hasAttr(child, "itemscope"):
+			inner = &item{}
+			inner.add("@type")
+			for _, kind := range types {
+				inner.add("@type", &item{literal: kind})
+			}
+			if owner == nil || len(names) == 0 {
+				items = append(items, inner)
+			} else {
+				owner.add(term(names[0]), inner) // under one name only, so that the items form a tree
+			}
+		case owner != nil:
+			for _, name := range names[:min(len(names), 4)] {
+				owner.add(term(name), microdataValue(child, name))
+			}
+		}
+		items = appendMicrodata(items, child, inner)
+	}
+	return items
+}
+
+func microdataValue(n *html.Node, name string) *item {
+	literal := cmp.Or(visible.Attr(n, "content"), visible.Attr(n, "value"))
+	if name == "url" || name == "availability" {
+		literal = cmp.Or(literal, visible.Attr(n, "href"))
+	}
+	return &item{literal: literal, element: n}
 }
 
 func hasAttr(n *html.Node, name string) bool {
@@ -164,12 +200,12 @@ func hasAttr(n *html.Node, name string) bool {
 // shortText gives the text of n, or "" if n is too large to be a name or a price.
 // The bound keeps nested elements from being read over and over.
 func shortText(n *html.Node) string {
-	const maxNodes, maxBytes = 60, 4000
+	const maxNodes = 60
 	nodes, size := 0, 0
 	for inner := range n.Descendants() {
 		nodes++
 		size += len(inner.Data)
-		if nodes > maxNodes || size > maxBytes {
+		if nodes > maxNodes || size > maxValue {
 			return ""
 		}
 	}

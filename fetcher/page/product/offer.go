@@ -18,17 +18,20 @@ type offer struct {
 	isRange bool // Price is only the lowest of several
 }
 
+// maxOffers bounds how many offers are read.
+const maxOffers = 2000
+
 // offersOf gives the offers of a product and of its variants. What they leave out is taken from the product.
-func (p *page) offersOf(product *item) []offer {
+func (p *page) offersOf(product *item, depth int) []offer {
+	const maxDepth = 3 // a group, a variant, an aggregate of offers, an offer
 	var offers []offer
-	for _, variant := range product.all("hasvariant") {
-		offers = append(offers, p.offersOf(variant)...)
-	}
-	for _, it := range slices.Concat(product.all("offers"), product.all("offer"), product.all("offerdetails")) {
-		offers = append(offers, p.offersOf(it)...)
+	for _, it := range slices.Concat(product.all("hasvariant"), product.all("offers"), product.all("offer")) {
+		if depth < maxDepth && len(offers) < maxOffers {
+			offers = append(offers, p.offersOf(it, depth+1)...)
+		}
 	}
 	own := p.offerIn(product)
-	if own.Price != "" && !own.isRange || !slices.ContainsFunc(offers, offer.hasPrice) && (own.Price != "" || offers == nil) {
+	if offers == nil || own.hasPrice() && !slices.ContainsFunc(offers, offer.hasPrice) {
 		offers = append(offers, own)
 	}
 	for i := range offers {
@@ -81,14 +84,21 @@ func (p *page) openGraphOffer() offer {
 func (p *page) price(value *item) json.Number {
 	text := value.text()
 	mark := p.mark
-	if text == "" || value.isNumber || strings.Contains(text, ",") {
+	if strings.Contains(text, ",") {
 		mark = number.Point // no price has three decimals after a comma
 	}
 	price, _ := number.First(text, mark)
-	if valueOf(price) <= 0 {
+	if text != "" && value.isNumber {
+		price = json.Number(text)
+	}
+	if !isPlausible(price) {
 		return ""
 	}
 	return price
+}
+
+func isPlausible(price json.Number) bool {
+	return valueOf(price) > 0 && valueOf(price) < 1e12
 }
 
 func valueOf(price json.Number) float64 {
@@ -96,9 +106,12 @@ func valueOf(price json.Number) float64 {
 	return value
 }
 
-// isSame reports whether two prices are the same once rounded to cents.
+func cents(price json.Number) float64 {
+	return math.Round(valueOf(price) * 100)
+}
+
 func isSame(a, b json.Number) bool {
-	return math.Abs(valueOf(a)-valueOf(b)) < 0.00501
+	return cents(a) == cents(b)
 }
 
 var availabilities = []string{"BackOrder", "Discontinued", "InStock", "InStoreOnly", "LimitedAvailability",

@@ -30,7 +30,7 @@ func newPage(doc *html.Node, address string) *page {
 	tag := meta.Language(doc)
 	p := &page{url: parseURL(address), canonical: parseURL(meta.Canonical(doc, address)),
 		mark: number.MarkOf(tag), tags: &item{}, title: meta.Title(doc)}
-	p.country = countryOf(p.url.Hostname(), tag)
+	p.country = countryOf(cmp.Or(p.canonical.Hostname(), p.url.Hostname()), tag)
 	for n := range doc.Descendants() {
 		switch {
 		case n.DataAtom == atom.H1 && len(p.headings) < maxHeadings:
@@ -63,6 +63,12 @@ func (p *page) titles(further ...string) titles {
 	return all
 }
 
+// isTypedProduct reports whether OpenGraph calls the page a product.
+func (p *page) isTypedProduct() bool {
+	kind := term(p.tags.get("type"))
+	return kind == "product" || kind == "product.item"
+}
+
 // isOwn reports whether ref names this page, perhaps with further parameters.
 func (p *page) isOwn(ref string) bool {
 	target, err := url.Parse(strings.TrimSpace(ref))
@@ -71,7 +77,9 @@ func (p *page) isOwn(ref string) bool {
 	}
 	path := strings.TrimSuffix(p.url.ResolveReference(target).Path, "/")
 	for _, own := range []*url.URL{p.url, p.canonical} {
-		if own.Host != "" && path == strings.TrimSuffix(own.Path, "/") && (target.Path == "" || !isScript(path) || target.RawQuery == own.RawQuery) {
+		isSameHost := target.Host == "" || strings.TrimPrefix(target.Host, "www.") == strings.TrimPrefix(own.Host, "www.")
+		isSameQuery := target.Path == "" || !isScript(path) || target.RawQuery == own.RawQuery
+		if own.Host != "" && isSameHost && path == strings.TrimSuffix(own.Path, "/") && isSameQuery {
 			return true
 		}
 	}
@@ -81,4 +89,9 @@ func (p *page) isOwn(ref string) bool {
 // isScript reports whether a path is one that serves many pages, which only their queries tell apart.
 func isScript(path string) bool {
 	return path == "" || strings.HasSuffix(path, ".php") || strings.Contains(path, ".asp")
+}
+
+// leadsAway reports whether a link goes to another page.
+func (p *page) leadsAway(ref string) bool {
+	return ref != "" && ref[0] != '#' && !strings.HasPrefix(ref, "javascript:") && !p.isOwn(ref)
 }

@@ -1,11 +1,14 @@
 // Package product finds the one product that a page is about, without selectors.
+//
+// It reads the page twice: the markup (JSON-LD, microdata and OpenGraph) and the
+// view, which is the text that a shopper sees. The markup's price stands unless
+// the view shows that it does not hold.
 package product
 
 import (
 	"cmp"
 	"encoding/json"
 	"slices"
-	"strings"
 
 	"golang.org/x/net/html"
 )
@@ -21,36 +24,47 @@ type Product struct {
 	Brand        string
 }
 
-const inStock = "InStock"
+const (
+	inStock    = "InStock"
+	outOfStock = "OutOfStock"
+)
 
 // Read gives the product of the page at address, or the zero value for a page that
 // is not about one product, such as a listing or an article. It does not change doc.
 func Read(doc *html.Node, address string) Product {
 	p := newPage(doc, address)
-	subject := p.subject(microdataItems(jsonldItems(doc), doc, nil))
-	shared := p.openGraphOffer()
-	if subject == nil && !shared.hasPrice() {
+	m := p.readMarkup(doc)
+	v := p.look(doc, m.product.Name)
+	price, shown := v.settle(m)
+	if !p.isAboutOneProduct(m, v, shown) {
 		return Product{}
 	}
-	var offers []offer
-	for _, it := range subject {
-		offers = append(offers, p.offersOf(it)...)
-	}
-	offers = p.selected(offers)
-	price := cmp.Or(onlyPrice(offers), shared.Price)
-	matching := slices.DeleteFunc(slices.Clone(offers), func(o offer) bool { return o.hasPrice() && !isSame(o.Price, price) })
-	if len(matching) > 0 {
-		offers = matching
-	}
 
-	product := common(offers)
-	product.Price = price
-	for _, it := range subject {
-		product.fill(Product{Name: it.text(), SKU: it.get("sku")})
+	product := m.at(price)
+	product.fill(v.details())
+	product.Name = cmp.Or(product.Name, p.tags.get("title"))
+	if v.isButtonSoldOut() && product.Availability == inStock {
+		product.Availability = outOfStock
 	}
-	product.fill(shared.Product)
-	product.Name = cmp.Or(product.Name, strings.TrimSpace(p.tags.get("title")))
+	if shown != nil && shown.sign != "" {
+		isConverted := m.prices()[cents(price)] == "" && !slices.Contains(currenciesOf(shown.sign), product.Currency)
+		if product.Currency == "" || isConverted {
+			product.Currency = p.currency(shown.sign)
+		}
+	}
 	return product
+}
+
+// isAboutOneProduct weighs the markup, the view and the amount that shows the price, which may be nil.
+func (p *page) isAboutOneProduct(m markup, v *view, shown *amount) bool {
+	switch {
+	case shown != nil:
+		return m.hasProduct() || p.isTypedProduct() || v.isForSale(shown, m.isEditorial)
+	case v.isListing():
+		// Some listings mark themselves up as a product, with the price of one in the list.
+		return m.price != "" && v.best(func(a *amount) bool { return isSame(a.value, m.price) }) == nil
+	}
+	return m.hasProduct()
 }
 
 // fill takes from other the fields that are still empty, but for the price.

@@ -62,6 +62,7 @@ func TestMarkup(t *testing.T) {
 		{"the variant in the URL", kettle(`"hasVariant": [{"sku": "S", "offers": {"price": 20, "url": "?variant=1"}},
 			{"sku": "L", "offers": {"price": 30, "url": "?variant=2"}}]`), Product{Name: name, Price: "30", SKU: "L"}},
 		{"variants that nothing chooses between", kettle(`"offers": [{"price": 20, "sku": "S"}, {"price": 30, "sku": "L"}]`), Product{Name: name}},
+		{"an offer given by reference", kettle(`"offers": {"@id": "#o"}`) + jsonld(`{"@id": "#o", "price": 20}`), Product{Name: name, Price: "20"}},
 		{"a range", kettle(`"offers": {"lowPrice": 20, "highPrice": 30}`), Product{Name: name}},
 		{"a list price", kettle(`"offers": {"priceSpecification": [{"price": 30, "priceType": "https://schema.org/ListPrice"}, {"price": 20}]}`),
 			Product{Name: name, Price: "20"}},

@@ -3,7 +3,6 @@ package product
 import (
 	"regexp"
 	"slices"
-	"strings"
 	"unicode"
 )
 
@@ -33,10 +32,17 @@ type titles []pairs
 
 var titleBreak = regexp.MustCompile(`\s[-–—:•·»/]+\s|\||:\s`)
 
-// add takes in a title and its first part, since the rest is often the shop's name.
+// add takes in a title, and its first and its longest part, since the rest is often the shop's name.
 func (t titles) add(title string) titles {
-	start := strings.TrimSpace(titleBreak.Split(title+" ", 2)[0])
-	return append(t, pairsOf(title), pairsOf(start))
+	parts := titleBreak.Split(title+" ", 8)
+	longest := slices.MaxFunc(parts, func(a, b string) int { return len(a) - len(b) })
+	for _, text := range []string{title, parts[0], longest} {
+		own := pairsOf(text)
+		if !slices.ContainsFunc(t, func(known pairs) bool { return slices.Equal(known, own) }) {
+			t = append(t, own)
+		}
+	}
+	return t
 }
 
 // likeness tells how close text is to the closest title, from 0 to 1.
