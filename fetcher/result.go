@@ -23,7 +23,7 @@ const (
 	Interrupted      Outcome = "interrupted"       // crawld died mid-call, or cancelled the call
 )
 
-// Redirect is a URL that answered with a redirect.
+// Redirect is a URL, without its login, that answered with a redirect.
 type Redirect struct {
 	URL    string `json:"url"`
 	Status int    `json:"status"`

@@ -7,7 +7,7 @@ import (
 
 	"github.com/schollz/progressbar/v3"
 
-	"crawld/cmd/internal/status"
+	"crawld/fetcher/weburl"
 	"crawld/store"
 	"crawld/store/report"
 )
@@ -119,7 +119,7 @@ func (p *progress) summarize() (err error) {
 			return err
 		}
 		for _, failure := range failures {
-			p.a.tell("  failed: %s: %s", status.HideLogin(failure.URL), failure.Error)
+			p.a.tell("  failed: %s: %s", weburl.Redact(failure.URL), failure.Error)
 		}
 	}
 	stopped, err := p.tellWhatIsLeft()

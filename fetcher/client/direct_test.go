@@ -205,6 +205,14 @@ func TestOneFetchIsOneHop(t *testing.T) {
 	equal(t, "the first result's redirects", len(first.Redirects), 1)
 }
 
+func TestLoginsStayOutOfHeadersAndRedirects(t *testing.T) {
+	site := serve(t, reply{status: 302, header: map[string]string{"Location": "ftp://ann:s3cret@files.test/a"}}.ServeHTTP)
+	got := fetch(t, directClient(t), get(t, strings.Replace(site, "//", "//ann:s3cret@", 1)))
+	expect(t, got, fetcher.ApplicationFail, "bad page", "unusable URL")
+	equal(t, "Location", got.Header.Get("Location"), "ftp://files.test/a")
+	equal(t, "redirects", fmt.Sprint(got.Redirects), "[{"+site+" 302}]")
+}
+
 func TestValidatorsGoOnlyToTheirURL(t *testing.T) {
 	site := serve(t, func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Path == "/latest" {

@@ -1,300 +1,154 @@
 package foura
 
 import (
+	"encoding/json"
 	"errors"
-	"math"
-	"net/http"
-	"strings"
-	"time"
 
 	"github.com/go-faster/jx"
-	"golang.org/x/net/http/httpguts"
-
-	"crawld/fetcher"
-	"crawld/fetcher/internal/jar"
 )
 
 // answer is the JSON that FourA sends back, from any endpoint and with any
 // HTTP status. Every field is optional, and one of an unforeseen type counts as absent.
 type answer struct {
-	status               int
-	failure, code        string
-	hops                 []answerHop
-	page                 []byte
-	hasPage              bool
-	pageIsText           bool
-	unsolved             bool
-	solved               bool
-	vendor               string
-	rung                 string
-	subCalls             int
-	metaCredits          int
-	report               attemptReport
-	exit, agent, profile string
-	cookies              []jar.Cookie
-	refusal              fetcher.Refusal
-	platformLimits       struct{ concurrency, perMinute, running int }
-	// waits are retry_after_seconds and retryAfter, or NaN.
-	waits [2]float64
+	// Status is the target's, except when auto gives up.
+	Status  count     `json:"status"`
+	Error   errorText `json:"error"`
+	Code    string    `json:"code"`
+	Hops    hopList   `json:"headers"`
+	Defense defense   `json:"defense"`
+	// page is "data", or browser's "body". It is nil if there is none.
+	page *page
+
+	// Proxy and browser say at the top level how they appeared to the target.
+	session
+	Profile string        `json:"profile"`
+	Report  attemptReport `json:"attemptReport"`
+
+	// These are auto's.
+	Session  session `json:"session"`
+	Attempts count   `json:"attempts"`
+	Meta     struct {
+		Rung     string `json:"rung"`
+		Solved   bool   `json:"solved"` // false may mean that there was nothing to solve
+		Attempts count  `json:"attempts"`
+		Credits  count  `json:"credits"`
+	} `json:"meta"`
+
+	planRefusal
+	platformRefusal
 }
 
-// answerHop is the target's answer to one request of a redirect chain.
-type answerHop struct {
-	status int
-	header http.Header
+// defense is the bot check that a call met, if any.
+type defense struct {
+	Solved json.RawMessage `json:"solved"` // true, false or absent
+	Vendor string          `json:"vendor"`
+}
+
+func (d defense) solved() bool   { return string(d.Solved) == "true" }
+func (d defense) unsolved() bool { return string(d.Solved) == "false" }
+
+type session struct {
+	Exit      string   `json:"proxy"`
+	UserAgent string   `json:"userAgent"`
+	Cookies   []cookie `json:"cookies"`
+}
+
+// cookie is a DevTools cookie, whose domain has a leading dot just as the jar's.
+type cookie struct {
+	Name    string `json:"name"`
+	Value   string `json:"value"`
+	Domain  string `json:"domain"`
+	Path    string `json:"path"`
+	Secure  bool   `json:"secure"`
+	Expires number `json:"expires"` // Unix seconds, or -1 for none
 }
 
 // attemptReport says how a proxy call's tries failed.
 type attemptReport struct {
-	total, noResponse, defense      int
-	contentRejected, statusRejected int
-	summary                         string
+	Total           count  `json:"total"`
+	NoResponse      count  `json:"noResponse"`
+	Defense         count  `json:"defense"`
+	ContentRejected count  `json:"contentRejected"`
+	StatusRejected  count  `json:"statusRejected"`
+	Summary         string `json:"summary"`
 }
 
-const maxAnswerHops = 64
+type planRefusal struct {
+	Reason            string `json:"reason"`
+	Limit             count  `json:"limit"`
+	InFlight          count  `json:"in_flight"`
+	Cooldown          bool   `json:"cooldown"`
+	RetryAfterSeconds number `json:"retry_after_seconds"`
+	ResetsAt          string `json:"resets_at"`
+}
 
-func newAnswer() *answer { return &answer{waits: [2]float64{math.NaN(), math.NaN()}} }
+type platformRefusal struct {
+	Service    string `json:"service"`
+	RetryAfter number `json:"retryAfter"`
+	Current    struct {
+		Concurrency count `json:"concurrency"`
+	} `json:"current"`
+	Limits struct {
+		MaxConcurrency count `json:"maxConcurrency"`
+		MaxRPM         count `json:"maxRpm"`
+	} `json:"limits"`
+}
+
+// page is the target's body. isText is false if it came as a Buffer of bytes.
+type page struct {
+	body   []byte
+	isText bool
+}
 
 // parseAnswer reads an answer, and appends its page to room. wantBuffer tells
 // FourA's Buffer object from a page that is itself such JSON.
+//
+// The page is nearly all of an answer. It is decoded in one pass into memory
+// from the budget, and encoding/json sees only the rest.
 func parseAnswer(data, room []byte, wantBuffer bool) (*answer, error) {
 	var lifted []byte
 	if wantBuffer {
 		data, lifted = liftBuffer(data)
 	}
-	d := jx.GetDecoder()
+	d, rest := jx.GetDecoder(), jx.GetEncoder()
 	defer jx.PutDecoder(d)
+	defer jx.PutEncoder(rest)
 	d.ResetBytes(data)
-	a := newAnswer()
-	err := d.ObjBytes(func(d *jx.Decoder, name []byte) error {
-		if string(name) == "data" || string(name) == "body" {
-			return a.readPage(d, room, wantBuffer, lifted)
+	a := new(answer)
+	rest.ObjStart()
+	err := d.Obj(func(d *jx.Decoder, name string) (err error) {
+		isPage := name == "data" || name == "body"
+		switch {
+		case name == "request", d.Next() == jx.Null, isPage && a.page != nil && len(a.page.body) > 0:
+			return d.Skip()
+		case isPage:
+			a.page, err = readPage(d, room, wantBuffer, lifted)
+			return err
 		}
-		return a.readField(d, name)
+		value, err := d.Raw()
+		rest.FieldStart(name)
+		rest.Raw(value)
+		return err
 	})
-	if err == nil && d.Next() != jx.Invalid {
-		err = errors.New("more follows the JSON object")
+	rest.ObjEnd()
+	if err != nil {
+		return nil, err
 	}
-	return a, err
+	if d.Next() != jx.Invalid {
+		return nil, errors.New("more follows the JSON object")
+	}
+	return a, unmarshalLeniently(rest.Bytes(), a)
 }
 
-func (a *answer) readField(d *jx.Decoder, name []byte) error {
-	switch string(name) {
-	case "status":
-		return readInt(d, &a.status)
-	case "error":
-		return a.readFailure(d)
-	case "code":
-		return readString(d, &a.code)
-	case "profile":
-		return readString(d, &a.profile)
-	case "headers":
-		if d.Next() == jx.Array {
-			return d.Arr(a.readHop)
-		}
-		return a.readHop(d)
-	case "defense":
-		return readObject(d, a.readDefense)
-	case "meta":
-		return readObject(d, a.readMeta)
-	case "attempts":
-		return readInt(d, &a.subCalls)
-	case "attemptReport":
-		return readObject(d, a.report.readField)
-	case "session":
-		return readObject(d, a.readSession)
-	case "proxy", "userAgent", "cookies":
-		return a.readSession(d, name)
-	}
-	return a.readRefusal(d, name)
-}
-
-func (a *answer) readPage(d *jx.Decoder, room []byte, wantBuffer bool, lifted []byte) (err error) {
-	kind := d.Next()
-	if kind == jx.Null || len(a.page) > 0 {
-		return d.Skip()
-	}
-	a.hasPage, a.pageIsText = true, kind != jx.Object || !wantBuffer
+func readPage(d *jx.Decoder, room []byte, wantBuffer bool, lifted []byte) (p *page, err error) {
+	p = &page{isText: d.Next() != jx.Object || !wantBuffer}
 	switch {
-	case kind == jx.String:
-		a.page, err = d.StrAppend(room)
-	case a.pageIsText:
-		a.page, err = d.RawAppend(room)
+	case d.Next() == jx.String:
+		p.body, err = d.StrAppend(room)
+	case p.isText:
+		p.body, err = d.RawAppend(room)
 	default:
-		a.page, err = appendBuffer(room, d, lifted)
+		p.body, err = appendBuffer(room, d, lifted)
 	}
-	return err
-}
-
-// readFailure keeps an error that is an object or a list as its JSON, so that it cannot pass for none.
-func (a *answer) readFailure(d *jx.Decoder) error {
-	if d.Next() == jx.String {
-		return readString(d, &a.failure)
-	}
-	raw, err := d.Raw()
-	if text := strings.TrimSpace(string(raw)); text != "null" && text != "false" {
-		a.failure = text
-	}
-	return err
-}
-
-func (a *answer) readHop(d *jx.Decoder) error {
-	if d.Next() != jx.Object {
-		return d.Skip()
-	}
-	if len(a.hops) == maxAnswerHops {
-		return errors.New("too many redirect hops")
-	}
-	hop := answerHop{header: make(http.Header)}
-	err := d.Obj(func(d *jx.Decoder, name string) error {
-		if name == "result" && d.Next() == jx.Object {
-			return readMember(d, "code", &hop.status)
-		}
-		if !httpguts.ValidHeaderFieldName(name) {
-			return d.Skip()
-		}
-		if d.Next() == jx.Array {
-			return d.Arr(func(d *jx.Decoder) error { return hop.readValue(d, name) })
-		}
-		return hop.readValue(d, name)
-	})
-	a.hops = append(a.hops, hop)
-	return err
-}
-
-func (h *answerHop) readValue(d *jx.Decoder, name string) error {
-	var value string
-	if d.Next() != jx.String {
-		return d.Skip()
-	}
-	err := readString(d, &value)
-	// A browser joins repeated headers with line breaks.
-	for line := range strings.SplitSeq(value, "\n") {
-		if line = strings.TrimSuffix(line, "\r"); httpguts.ValidHeaderFieldValue(line) {
-			h.header.Add(name, line)
-		}
-	}
-	return err
-}
-
-func (a *answer) readDefense(d *jx.Decoder, name []byte) (err error) {
-	switch {
-	case string(name) == "solved" && d.Next() == jx.Bool:
-		a.solved, err = d.Bool()
-		a.unsolved = !a.solved
-		return err
-	case string(name) == "vendor":
-		return readString(d, &a.vendor)
-	}
-	return d.Skip()
-}
-
-func (a *answer) readMeta(d *jx.Decoder, name []byte) error {
-	switch string(name) {
-	case "rung":
-		return readString(d, &a.rung)
-	case "attempts":
-		return readInt(d, &a.subCalls)
-	case "credits":
-		return readInt(d, &a.metaCredits)
-	case "solved": // false here only means that there was nothing to solve
-		return readBool(d, &a.solved)
-	}
-	return d.Skip()
-}
-
-func (r *attemptReport) readField(d *jx.Decoder, name []byte) error {
-	switch string(name) {
-	case "total":
-		return readInt(d, &r.total)
-	case "noResponse":
-		return readInt(d, &r.noResponse)
-	case "defense":
-		return readInt(d, &r.defense)
-	case "contentRejected":
-		return readInt(d, &r.contentRejected)
-	case "statusRejected":
-		return readInt(d, &r.statusRejected)
-	case "summary":
-		return readString(d, &r.summary)
-	}
-	return d.Skip()
-}
-
-func (a *answer) readSession(d *jx.Decoder, name []byte) error {
-	switch {
-	case string(name) == "proxy":
-		return readString(d, &a.exit)
-	case string(name) == "userAgent":
-		return readString(d, &a.agent)
-	case string(name) == "cookies" && d.Next() == jx.Array:
-		return d.Arr(a.readCookie)
-	}
-	return d.Skip()
-}
-
-// readCookie reads a DevTools cookie, whose domain has a leading dot just as the jar's.
-func (a *answer) readCookie(d *jx.Decoder) error {
-	var cookie jar.Cookie
-	var expires float64
-	err := readObject(d, func(d *jx.Decoder, name []byte) error {
-		switch string(name) {
-		case "name":
-			return readString(d, &cookie.Name)
-		case "value":
-			return readString(d, &cookie.Value)
-		case "domain":
-			return readString(d, &cookie.Domain)
-		case "path":
-			return readString(d, &cookie.Path)
-		case "secure":
-			return readBool(d, &cookie.Secure)
-		case "expires":
-			return readFloat(d, &expires)
-		}
-		return d.Skip()
-	})
-	const farFuture = 1 << 40
-	cookie.Expires = int64(min(max(expires, 0), farFuture)) // -1 is a cookie for the session
-	if cookie.Name != "" {
-		a.cookies = append(a.cookies, cookie)
-	}
-	return err
-}
-
-func (a *answer) readRefusal(d *jx.Decoder, name []byte) error {
-	switch string(name) {
-	case "reason":
-		return readString(d, (*string)(&a.refusal.Reason))
-	case "limit":
-		return readInt(d, &a.refusal.Ceiling)
-	case "in_flight":
-		return readInt(d, &a.refusal.InFlight)
-	case "cooldown":
-		return readBool(d, &a.refusal.Cooldown)
-	case "service":
-		return readString(d, &a.refusal.Service)
-	case "retry_after_seconds":
-		return readFloat(d, &a.waits[0])
-	case "retryAfter":
-		return readFloat(d, &a.waits[1])
-	case "resets_at":
-		var text string
-		err := readString(d, &text)
-		a.refusal.ResetsAt, _ = time.Parse(time.RFC3339, text) // zero if unreadable
-		return err
-	case "current":
-		return readMember(d, "concurrency", &a.platformLimits.running)
-	case "limits":
-		return readObject(d, func(d *jx.Decoder, name []byte) error {
-			switch string(name) {
-			case "maxConcurrency":
-				return readInt(d, &a.platformLimits.concurrency)
-			case "maxRpm":
-				return readInt(d, &a.platformLimits.perMinute)
-			}
-			return d.Skip()
-		})
-	}
-	return d.Skip()
+	return p, err
 }

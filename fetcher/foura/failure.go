@@ -20,22 +20,22 @@ var (
 // judgeFailure settles an answer that has an error in it.
 func (c apiCall) judgeFailure(got *answer) {
 	// A host's name, such as profile.example, says nothing about the cause.
-	words := strings.ReplaceAll(got.failure, c.Target.Hostname(), "")
+	words := strings.ReplaceAll(string(got.Error), c.Target.Hostname(), "")
 	if c.Result.Status != 0 {
 		c.judgeFailedPage(got, words)
 		return
 	}
-	r, said := c.Request, got.failure
+	r, said := c.Request, string(got.Error)
 	switch {
 	case r.SessionExit() != "" && aboutExit.MatchString(words) && aboutStaleness.MatchString(words):
 		c.FailUnsent(fetcher.ClientError, fetcher.ExitGone, said)
-	case got.code == "no_eligible_proxy":
+	case got.Code == "no_eligible_proxy":
 		c.FailUnsent(fetcher.ApplicationFail, fetcher.RouteDown, said)
-	case got.report.total > 0:
-		c.Fail(fetcher.ApplicationFail, got.report.cause(), strings.TrimSuffix(said+": "+got.report.summary, ": "))
-	case got.rung == "fail" && c.Result.Credits == 0:
+	case got.Report.Total > 0:
+		c.Fail(fetcher.ApplicationFail, got.Report.cause(), strings.TrimSuffix(said+": "+got.Report.Summary, ": "))
+	case got.Meta.Rung == "fail" && c.Result.Credits == 0:
 		c.Fail(fetcher.ServiceError, fetcher.ServiceDown, "FourA's auto gave up having spent nothing: "+said)
-	case got.rung == "fail" || r.Endpoint == fetcher.Proxy:
+	case got.Meta.Rung == "fail" || r.Endpoint == fetcher.Proxy:
 		// Every step or try failed, and FourA does not say how.
 		c.Fail(fetcher.ApplicationFail, fetcher.TurnedAwayForNow, said)
 	case aboutChallenge.MatchString(words):
@@ -56,9 +56,9 @@ func (c apiCall) judgeFailure(got *answer) {
 // judgeFailedPage settles a failure that has the target's status.
 func (c apiCall) judgeFailedPage(got *answer, words string) {
 	result := &c.Result
-	said := call.StatusText(result.Status) + ": " + got.failure
+	said := call.StatusText(result.Status) + ": " + string(got.Error)
 	broken := aboutTransfer.MatchString(words) && !aboutRule.MatchString(words)
-	checked := !broken && (got.unsolved || c.hasChecks())
+	checked := !broken && (got.Defense.unsolved() || c.hasChecks())
 	switch {
 	case aboutChallenge.MatchString(words), checked && c.challenge(got) != "":
 		c.TurnAway(said)
@@ -78,11 +78,11 @@ func (c apiCall) judgeFailedPage(got *answer, words string) {
 // cause sums up a proxy call whose tries all failed.
 func (r attemptReport) cause() fetcher.Cause {
 	switch {
-	case r.noResponse >= r.total:
+	case r.NoResponse >= r.Total:
 		return fetcher.RouteDown // it counts exits, and says nothing of the target
-	case r.contentRejected >= r.total:
+	case r.ContentRejected >= r.Total:
 		return fetcher.TurnedAway
-	case r.defense > 0 || r.contentRejected > 0 || r.statusRejected > 0:
+	case r.Defense > 0 || r.ContentRejected > 0 || r.StatusRejected > 0:
 		return fetcher.TurnedAwayForNow // a rejected status may have been a 429 or 5xx
 	}
 	return fetcher.PageFailing

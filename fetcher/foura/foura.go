@@ -10,7 +10,6 @@ import (
 	"math"
 	"net/http"
 	"regexp"
-	"strconv"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -76,10 +75,8 @@ func (c apiCall) fetch() {
 	}
 	defer response.Body.Close()
 	c.Result.RequestID = call.Printable(response.Header.Get("X-Foura-Request-Id"))
-	if credits, err := strconv.ParseFloat(response.Header.Get("X-Foura-Credits"), 64); err == nil {
-		c.Result.Credits = toCount(credits)
-		c.client.prices.note(c.Request.Endpoint, c.Result.Credits)
-	}
+	c.Result.Credits = int(parseCount(response.Header.Get("X-Foura-Credits")))
+	c.client.prices.note(c.Request.Endpoint, c.Result.Credits)
 
 	limit := c.MaxBody
 	if c.Request.Truncate { // FourA sends the whole page, however little of it is wanted
@@ -152,23 +149,23 @@ func (c apiCall) readAnswer(status int, header http.Header, data []byte) {
 	if wantBuffer {
 		size = bytes.Count(data, []byte(",")) + 1
 	}
-	err := c.DeriveBody(size, func(room []byte) (_ []byte, err error) {
+	err := c.DeriveBody(size, func(room []byte) (err error) {
 		if got, err = parseAnswer(data, room, wantBuffer); err != nil {
-			return nil, err
+			return err
 		}
 		if status != http.StatusOK || planLimit(header, got) != "" || !c.understands(got) {
-			return nil, errNotPage
+			return errNotPage
 		}
-		return got.page, nil
+		return nil
 	})
 	readable := err == nil || errors.Is(err, errNotPage)
 	if !readable {
-		got = newAnswer()
+		got = new(answer)
 	}
 
 	result := &c.Result
-	result.Rung, result.SubCalls = call.Printable(got.rung), got.subCalls
-	result.Credits = cmp.Or(result.Credits, got.metaCredits)
+	result.Rung, result.SubCalls = call.Printable(got.Meta.Rung), int(cmp.Or(got.Meta.Attempts, got.Attempts))
+	result.Credits = cmp.Or(result.Credits, int(got.Meta.Credits))
 	if c.Request.Endpoint == fetcher.Auto {
 		result.CreditsBilled = result.Credits
 	}
@@ -178,13 +175,13 @@ func (c apiCall) readAnswer(status int, header http.Header, data []byte) {
 	}
 	said := fmt.Sprintf("FourA answered %d", status)
 	switch {
-	case got.failure != "":
-		said += ": " + got.failure
+	case got.Error != "":
+		said += ": " + string(got.Error)
 	case !readable:
 		said += " with a body that is not the expected JSON"
 	}
 	result.Refusal = refusalIn(status, header, got, time.Now())
-	if got.failure == "" && len(data) > 0 && (!readable || result.Refusal == nil) {
+	if got.Error == "" && len(data) > 0 && (!readable || result.Refusal == nil) {
 		result.RawAnswer = data
 	}
 	if result.Refusal != nil {
@@ -196,11 +193,11 @@ func (c apiCall) readAnswer(status int, header http.Header, data []byte) {
 
 // understands reports whether an answer with HTTP 200 says how the fetch went.
 func (c apiCall) understands(got *answer) bool {
-	if got.status == 0 && got.failure == "" && len(got.hops) > 0 {
-		got.status = got.hops[len(got.hops)-1].status
+	if got.Status == 0 && got.Error == "" && len(got.Hops) > 0 {
+		got.Status = count(got.Hops[len(got.Hops)-1].status)
 	}
-	pageMissing := !got.hasPage && got.status == http.StatusOK && c.Request.Method != http.MethodHead
-	return got.failure != "" || got.status >= 100 && got.status <= 999 && !pageMissing
+	pageMissing := got.page == nil && got.Status == http.StatusOK && c.Request.Method != http.MethodHead
+	return got.Error != "" || got.Status >= 100 && got.Status <= 999 && !pageMissing
 }
 
 // judgeStatus settles an answer that is neither a refusal nor a fetch's result.
@@ -208,7 +205,7 @@ func (c apiCall) judgeStatus(status int, said string, got *answer) {
 	result := &c.Result
 	switch status / 100 {
 	case 4:
-		c.FailUnsent(fetcher.ClientError, c.causeOfRejection(status, got.failure), said)
+		c.FailUnsent(fetcher.ClientError, c.causeOfRejection(status, string(got.Error)), said)
 		return
 	case 3:
 		said = fmt.Sprintf("FourA answered %d, a redirect, which the API key does not follow: check base_url and the auto path", status)

@@ -2,6 +2,7 @@ package foura
 
 import (
 	"encoding/json"
+	"fmt"
 	"net/http"
 	"testing"
 	"time"
@@ -15,8 +16,16 @@ import (
 func TestBrokenBuffersAreRefused(t *testing.T) {
 	for _, numbers := range []string{"256", "1,", ",1", "1,,2", "1 2", "-1", "1.5", `"a"`} {
 		if got, err := parseAnswer([]byte(`{"data":{"type":"Buffer","data":[`+numbers+`]}}`), nil, true); err == nil {
-			t.Errorf("[%s] reads as %q", numbers, got.page)
+			t.Errorf("[%s] reads as %q", numbers, got.page.body)
 		}
+	}
+}
+
+func TestAValueOfAnUnforeseenTypeCountsAsAbsent(t *testing.T) {
+	got, err := parseAnswer([]byte(`{"code":7,"meta":[],"error":false,"defense":{"solved":"no"},"cookies":{},"retryAfter":"soon",
+		"headers":[3,null,{"n":1,"a b":"c","x":["1",2,"3\n4"]}],"status":"200","data":"a"}`), nil, false)
+	if err != nil || got.Status != 200 || got.Error != "" || got.Defense.unsolved() || got.RetryAfter.given || fmt.Sprint(got.Hops) != "[{0 map[X:[1 3 4]]}]" {
+		t.Errorf("got %+v and error %v", got, err)
 	}
 }
 

@@ -4,37 +4,39 @@ import (
 	"cmp"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 
 	"crawld/fetcher"
 	"crawld/fetcher/internal/call"
+	"crawld/fetcher/internal/jar"
 )
 
 // judgeAnswer settles a call that FourA ran, from what it says of the target.
 func (c apiCall) judgeAnswer(got *answer) {
 	r, result := c.Request, &c.Result
 	// When auto gives up, the status is FourA's own.
-	if got.status >= 100 && got.status <= 999 && (got.rung != "fail" || got.failure == "") {
-		result.Status = got.status
+	if got.Status >= 100 && got.Status <= 999 && (got.Meta.Rung != "fail" || got.Error == "") {
+		result.Status = int(got.Status)
 	}
-	final := c.readHops(got.hops)
-	if got.hasPage && result.Status != 0 && call.HasBody(r.Method, result.Status) {
-		result.Body, result.Decoded = got.page, got.pageIsText
+	final := c.readHops(got.Hops)
+	if got.page != nil && result.Status != 0 && call.HasBody(r.Method, result.Status) {
+		result.Body, result.Decoded = got.page.body, got.page.isText
 	}
 
-	billed := got.failure == "" && (result.Status == http.StatusOK || r.Endpoint != fetcher.Browser && r.Options.Validation.Accepts(result.Status))
+	billed := got.Error == "" && (result.Status == http.StatusOK || r.Endpoint != fetcher.Browser && r.Options.Validation.Accepts(result.Status))
 	if billed {
 		result.CreditsBilled = result.Credits
 	}
-	if got.failure != "" {
+	if got.Error != "" {
 		c.judgeFailure(got)
 	} else {
-		c.JudgePage(billed || r.Options.Validation.Accepts(result.Status) || c.passesCheckStatus(), c.challenge(got), c.violation(got))
+		c.JudgePage(billed || r.Options.Validation.Accepts(result.Status) || c.passesCheckStatus(), c.challenge(got), c.violation())
 		if result.Cause == fetcher.BadPage && (result.Status == http.StatusCreated || result.Status == http.StatusNoContent) {
 			result.Cause = fetcher.NoFault // the target did as asked, though FourA counts only a 200
 		}
 	}
-	c.checkPage(got)
+	c.checkPage()
 	if r.Session != nil {
 		c.updateSession(got, final)
 	}
@@ -47,7 +49,7 @@ func (c apiCall) passesCheckStatus() bool {
 
 // readHops notes the final headers and URL, and gives each hop's cookies to the
 // session. It returns the final URL, or nil if a Location was unreadable.
-func (c apiCall) readHops(hops []answerHop) *url.URL {
+func (c apiCall) readHops(hops hopList) *url.URL {
 	at := c.Target
 	for i, hop := range hops {
 		c.Result.Header = hop.header
@@ -69,26 +71,26 @@ func (c apiCall) challenge(got *answer) string {
 	result := &c.Result
 	recognised := c.Request.Options.Validation.Recognises(result.Body)
 	header := result.Header
-	if got.solved || got.unsolved && recognised || c.Request.Endpoint == fetcher.Browser && result.Status == http.StatusOK {
+	if got.Meta.Solved || got.Defense.solved() || got.Defense.unsolved() && recognised || c.Request.Endpoint == fetcher.Browser && result.Status == http.StatusOK {
 		header = nil // it may be that of a challenge since cleared
 	}
 	known := call.ChallengeIn(result.Status, header, result.Body)
-	if got.unsolved && !recognised {
-		return cmp.Or(got.vendor, known, "reported by FourA")
+	if got.Defense.unsolved() && !recognised {
+		return cmp.Or(got.Defense.Vendor, known, "reported by FourA")
 	}
 	return known
 }
 
 // violation applies validate for browser, which has none of its own.
-func (c apiCall) violation(got *answer) string {
+func (c apiCall) violation() string {
 	if c.Request.Endpoint != fetcher.Browser {
 		return ""
 	}
-	return c.Request.Options.Validation.Violation(got.status, []http.Header{c.Result.Header}, c.Result.Body)
+	return c.Request.Options.Validation.Violation(c.Result.Status, []http.Header{c.Result.Header}, c.Result.Body)
 }
 
 // checkPage keeps a body that is too large or damaged from passing as the page.
-func (c apiCall) checkPage(got *answer) {
+func (c apiCall) checkPage() {
 	r, result := c.Request, &c.Result
 	oversize := len(result.Body) > c.MaxBody
 	switch {
@@ -99,7 +101,7 @@ func (c apiCall) checkPage(got *answer) {
 		c.Fail(fetcher.ApplicationError, fetcher.BadPage, c.TooLarge())
 	case oversize:
 		result.Body = nil
-	case result.Outcome == fetcher.Success && got.pageIsText && len(result.Body) > 0 && isDamaged(result.Header, result.Body):
+	case result.Outcome == fetcher.Success && result.Decoded && len(result.Body) > 0 && isDamaged(result.Header, result.Body):
 		cause := fetcher.BadPage
 		if (r.Endpoint == fetcher.Single || r.Endpoint == fetcher.Proxy) && !c.wantsBuffer() {
 			cause = fetcher.Damaged
@@ -113,15 +115,18 @@ func (c apiCall) checkPage(got *answer) {
 // updateSession adds the answer's cookies, and the exit and user agent that got through.
 func (c apiCall) updateSession(got *answer, final *url.URL) {
 	session := c.Request.Session
-	for _, cookie := range got.cookies {
+	for _, cookie := range slices.Concat(got.Cookies, got.Session.Cookies) {
 		if cookie.Domain == "" && final != nil {
 			cookie.Domain = final.Hostname()
 		}
-		cookie.Domain, cookie.Path = strings.ToLower(cookie.Domain), cmp.Or(cookie.Path, "/")
-		session.Put(cookie)
+		const farFuture = 1 << 40
+		session.Put(jar.Cookie{
+			Name: cookie.Name, Value: cookie.Value, Domain: strings.ToLower(cookie.Domain), Path: cmp.Or(cookie.Path, "/"),
+			Secure: cookie.Secure, Expires: int64(min(max(cookie.Expires.value, 0), farFuture)),
+		})
 	}
 	turnedAway := c.Result.Cause == fetcher.TurnedAway || c.Result.Cause == fetcher.TurnedAwayForNow
-	if got.failure == "" && c.Result.Status != 0 && !turnedAway && c.Result.Status != http.StatusTooManyRequests {
-		session.Adopt(fetcher.Identity{Exit: got.exit, UserAgent: got.agent, Profile: got.profile})
+	if got.Error == "" && c.Result.Status != 0 && !turnedAway && c.Result.Status != http.StatusTooManyRequests {
+		session.Adopt(fetcher.Identity{Exit: cmp.Or(got.Session.Exit, got.Exit), UserAgent: cmp.Or(got.Session.UserAgent, got.UserAgent), Profile: got.Profile})
 	}
 }

@@ -2,7 +2,6 @@ package foura
 
 import (
 	"fmt"
-	"math"
 	"net/http"
 	"regexp"
 	"strings"
@@ -29,7 +28,7 @@ func (c apiCall) refused(said string, data []byte) {
 
 // planLimit returns the plan limit that an answer of any status names, or "".
 func planLimit(header http.Header, got *answer) fetcher.Reason {
-	for _, reason := range [...]string{header.Get("X-Foura-Limit"), string(got.refusal.Reason)} {
+	for _, reason := range [...]string{header.Get("X-Foura-Limit"), got.Reason} {
 		if strings.HasPrefix(reason, "plan_limit_") && plainName.MatchString(reason) {
 			return fetcher.Reason(reason)
 		}
@@ -42,9 +41,12 @@ var plainName = regexp.MustCompile(`^[\w.-]{1,64}$`)
 
 // refusalIn returns the refusal that an answer is, or nil.
 func refusalIn(status int, header http.Header, got *answer, now time.Time) *fetcher.Refusal {
-	refusal := got.refusal
-	refusal.Source, refusal.Reason = fetcher.SourcePlatform, planLimit(header, got)
-	limits, longest := got.platformLimits, maxWait
+	refusal := fetcher.Refusal{
+		Source: fetcher.SourcePlatform, Reason: planLimit(header, got),
+		Ceiling: int(got.Limit), InFlight: int(got.InFlight), Cooldown: got.Cooldown, Service: got.Service,
+	}
+	refusal.ResetsAt, _ = time.Parse(time.RFC3339, got.ResetsAt) // zero if unreadable
+	words, longest := strings.ToLower(string(got.Error)), maxWait
 	switch {
 	case refusal.Reason != "":
 		refusal.Source = fetcher.SourcePlan
@@ -52,21 +54,21 @@ func refusalIn(status int, header http.Header, got *answer, now time.Time) *fetc
 			longest = maxQuotaWait
 		}
 	case status == http.StatusTooManyRequests:
-		refusal.Reason, refusal.Ceiling = fetcher.PlatformRate, limits.perMinute
+		refusal.Reason, refusal.Ceiling = fetcher.PlatformRate, int(got.Limits.MaxRPM)
 	case status != http.StatusServiceUnavailable:
 		return nil
-	case strings.Contains(strings.ToLower(got.failure), "capacity"):
-		refusal.Reason, refusal.Ceiling, refusal.InFlight = fetcher.PlatformCapacity, limits.concurrency, limits.running
-	case strings.Contains(strings.ToLower(got.failure), "disabled"):
+	case strings.Contains(words, "capacity"):
+		refusal.Reason, refusal.Ceiling, refusal.InFlight = fetcher.PlatformCapacity, int(got.Limits.MaxConcurrency), int(got.Current.Concurrency)
+	case strings.Contains(words, "disabled"):
 		refusal.Reason = fetcher.PlatformDisabled
 	default:
 		refusal.Reason = fetcher.PlatformUnavailable
 	}
 
 	refusal.Wait, refusal.HasWait = call.ParseRetryAfter(header, now, longest)
-	for _, seconds := range got.waits {
-		if !refusal.HasWait && !math.IsNaN(seconds) {
-			refusal.Wait, refusal.HasWait = call.ClampWait(seconds, longest), true
+	for _, seconds := range [...]number{got.RetryAfterSeconds, got.RetryAfter} {
+		if !refusal.HasWait && seconds.given {
+			refusal.Wait, refusal.HasWait = call.ClampWait(seconds.value, longest), true
 		}
 	}
 	if latest := now.Add(maxQuotaWait); refusal.ResetsAt.After(latest) {

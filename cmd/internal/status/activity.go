@@ -12,6 +12,7 @@ import (
 
 	"crawld/cmd/internal/plain"
 	"crawld/fetcher"
+	"crawld/fetcher/weburl"
 	"crawld/store"
 	"crawld/store/report"
 )
@@ -101,8 +102,8 @@ func Standing(ctx context.Context, db *store.DB, id int64) (*report.JobStanding,
 
 // hideJobLogin cleans a URL, and a message that may quote it.
 func hideJobLogin(url, message string) (string, string) {
-	hidden := HideLogin(url)
-	return hidden, hidePasswords(strings.ReplaceAll(message, url, hidden))
+	hidden := weburl.Redact(url)
+	return hidden, weburl.RedactText(strings.ReplaceAll(message, url, hidden))
 }
 
 // The columns have fixed widths, so that a log can be printed as it grows.

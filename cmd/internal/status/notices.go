@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"crawld/fetcher/weburl"
 	"crawld/store/report"
 )
 
@@ -43,7 +44,7 @@ func (s *Snapshot) Conceal() {
 func notices(notes report.OverviewNotes, now time.Time) []Notice {
 	all := []Notice{}
 	add := func(kind, format string, args ...any) {
-		all = append(all, Notice{Kind: kind, Text: hidePasswords(fmt.Sprintf(format, args...))})
+		all = append(all, Notice{Kind: kind, Text: weburl.RedactText(fmt.Sprintf(format, args...))})
 	}
 	for _, hold := range notes.Holds {
 		all = append(all, holdNotice(hold))
@@ -55,7 +56,7 @@ func notices(notes report.OverviewNotes, now time.Time) []Notice {
 		add(kindBrokenSchedule, "The schedule %s does not run: %s.", schedule.Name, schedule.Error)
 	}
 	for _, crawl := range notes.CutCrawls {
-		add(kindCutCrawl, "The crawl from %s (job %d) left pages out at max_pages = %d.", HideLogin(crawl.URL), crawl.JobID, crawl.MaxPages)
+		add(kindCutCrawl, "The crawl from %s (job %d) left pages out at max_pages = %d.", weburl.Redact(crawl.URL), crawl.JobID, crawl.MaxPages)
 	}
 	return all
 }
@@ -65,7 +66,7 @@ func holdNotice(hold report.HoldNote) Notice {
 	if hold.More {
 		jobs = "at least " + jobs
 	}
-	notice, reason := Notice{Kind: kindHold, Text: "Holding " + jobs}, hidePasswords(hold.Reason)
+	notice, reason := Notice{Kind: kindHold, Text: "Holding " + jobs}, weburl.RedactText(hold.Reason)
 	switch kind, name, _ := strings.Cut(hold.Key, ":"); kind {
 	case "batch":
 		notice.Text += fmt.Sprintf(" of %s: %s.", cmp.Or(name, noBatch), reason)

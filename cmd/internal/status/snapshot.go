@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"crawld/fetcher"
+	"crawld/fetcher/weburl"
 	"crawld/scheduler/limit"
 	"crawld/store"
 	"crawld/store/report"
@@ -112,7 +113,7 @@ func build(o report.Overview, running bool, now time.Time) Snapshot {
 		Batches: []Batch{}, Events: listed(o.Notes.Events), Today: listed(o.Today), Minutes: listed(o.Minutes),
 	}
 	for i := range s.Events {
-		s.Events[i].Reason = hidePasswords(s.Events[i].Reason)
+		s.Events[i].Reason = weburl.RedactText(s.Events[i].Reason)
 	}
 	for _, endpoint := range fetcher.Endpoints {
 		pool := newPool(endpoint, o, running)

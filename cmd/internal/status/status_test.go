@@ -101,21 +101,6 @@ func TestSummaryTrustsLiveFiguresOnlyBesideADaemon(t *testing.T) {
 	}
 }
 
-func TestHideLogin(t *testing.T) {
-	for url, want := range map[string]string{
-		"https://ann:s3cret@shop.example/a":              "https://shop.example/a",
-		"https://ann:s3@cret@shop.example/":              "https://shop.example/",
-		"https://ann:s3/cret@shop.example/":              "…@shop.example/",
-		"ftp://ann:s3cret@shop.example/":                 "…@shop.example/",
-		"https://shop.example/?to=http://a:s3cret@b.org": "https://shop.example/?to=http://b.org",
-		"https://shop.example/@ann?mail=a@b.org":         "https://shop.example/@ann?mail=a@b.org",
-	} {
-		if got := HideLogin(url); got != want {
-			t.Errorf("HideLogin(%q) = %q, want %q", url, got, want)
-		}
-	}
-}
-
 func TestFilterReadsDurationsAndTimes(t *testing.T) {
 	for text, want := range map[string]time.Duration{
 		"90m": -90 * time.Minute, "2d": -48 * time.Hour, "2027-01-02": -12 * time.Hour, "2027-01-02 11:30": -30 * time.Minute,

@@ -3,13 +3,9 @@ package status
 import (
 	"fmt"
 	"math"
-	"regexp"
-	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
-
-	"crawld/fetcher/weburl"
 )
 
 const noBatch = "(no batch)"
@@ -50,22 +46,4 @@ func until(t, now time.Time) string {
 		layout = "2006-01-02 15:04"
 	}
 	return fmt.Sprintf("until %s UTC (in %s)", t.UTC().Format(layout), span(t.Sub(now).Seconds()))
-}
-
-var loginInText = regexp.MustCompile(`://[^/\s]*@`)
-
-// hidePasswords drops the user name and password of every URL within text.
-func hidePasswords(text string) string { return loginInText.ReplaceAllString(text, "://") }
-
-// HideLogin drops a URL's user name and password. In an unusable URL they may be
-// anything before the last @.
-func HideLogin(url string) string {
-	at := strings.LastIndexByte(url, '@')
-	if at < 0 {
-		return url
-	}
-	if settled, err := weburl.Settle(url); err == nil {
-		return hidePasswords(settled.Redacted())
-	}
-	return "…" + url[at:]
 }

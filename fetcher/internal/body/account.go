@@ -64,18 +64,17 @@ func (a *Account) Read(ctx context.Context, r io.Reader, size int64, limit int) 
 
 // Derive replaces the body with what build appends to a buffer with room for
 // size bytes. The old body is valid until build returns, and stays if it fails.
-func (a *Account) Derive(ctx context.Context, size int, build func(room []byte) ([]byte, error)) ([]byte, error) {
+func (a *Account) Derive(ctx context.Context, size int, build func(room []byte) error) error {
 	buffer, err := a.allocate(ctx, size)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	built, err := build(*buffer)
-	if err != nil {
+	if err := build(*buffer); err != nil {
 		a.free(buffer)
-		return nil, err
+		return err
 	}
 	a.replace(buffer)
-	return built, nil
+	return nil
 }
 
 // fill reads r into a new buffer, which it returns with any error but a failed wait.

@@ -100,7 +100,7 @@ func (c *Call) FailAbandoned() {
 // Redirect notes that FinalURL answered with status, and moves it on to location.
 func (c *Call) Redirect(status int, location string) (*url.URL, error) {
 	result := &c.Result
-	result.Redirects = append(slices.Clip(result.Redirects), fetcher.Redirect{URL: result.FinalURL, Status: status})
+	result.Redirects = append(slices.Clip(result.Redirects), fetcher.Redirect{URL: weburl.Redact(result.FinalURL), Status: status})
 	next, err := weburl.Resolve(result.FinalURL, location)
 	if err != nil {
 		return nil, err

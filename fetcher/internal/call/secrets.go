@@ -14,6 +14,7 @@ import (
 	"github.com/go-faster/jx"
 
 	"crawld/fetcher"
+	"crawld/fetcher/weburl"
 )
 
 const (
@@ -27,10 +28,7 @@ const (
 	shortestKeyInPage = 16
 )
 
-var (
-	userinfo    = regexp.MustCompile(`(:(?:\\?/){2})[^/\s"]*@`)
-	secretField = regexp.MustCompile(`(?i)"(?:request|session|cookies?|set-cookie)"\s*:\s*`)
-)
+var secretField = regexp.MustCompile(`(?i)"(?:request|session|cookies?|set-cookie)"\s*:\s*`)
 
 // DetailOf copies the start of a refusal's body, with the margin that scrub needs.
 func DetailOf(data []byte) string {
@@ -43,6 +41,11 @@ func (c *Call) removeSecrets(outboundProxy string) {
 	if c.Request.Session != nil {
 		for i, line := range result.Header["Set-Cookie"] {
 			result.Header["Set-Cookie"][i] = line[:strings.IndexByte(line, '=')+1] + removed
+		}
+	}
+	for _, values := range result.Header {
+		for i, value := range values {
+			values[i] = weburl.RedactText(value)
 		}
 	}
 	if len(c.Key) >= shortestKeyInPage {
@@ -154,7 +157,7 @@ func (l secretList) scrub(text string, size int) string {
 	for _, secret := range l {
 		text = strings.ReplaceAll(text, secret, removed)
 	}
-	text = userinfo.ReplaceAllString(text, "$1")
+	text = weburl.RedactText(text)
 	return text[:min(len(text), size)]
 }
 

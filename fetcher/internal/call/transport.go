@@ -114,9 +114,8 @@ func (c *Call) Explain(err error) (words string, transient bool) {
 
 // DeriveBody replaces what ReadBody returned with what build appends to a buffer
 // with room for size bytes. The old body stays if build fails.
-func (c *Call) DeriveBody(size int, build func(room []byte) ([]byte, error)) error {
-	_, err := c.memory.Derive(c.caller, size, build)
-	return err
+func (c *Call) DeriveBody(size int, build func(room []byte) error) error {
+	return c.memory.Derive(c.caller, size, build)
 }
 
 // TooLarge is the error for a body past the limit.
