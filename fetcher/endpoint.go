@@ -37,15 +37,3 @@ var usualPrices = map[Endpoint]int{Single: 2, Proxy: 4, Browser: 10, Auto: 41}
 
 // UsualPrice is the highest usual number of credits for a success on e.
 func (e Endpoint) UsualPrice() int { return usualPrices[e] }
-
-// dearestAuto is the most that FourA's benchmark shows for an auto call: one that gave up.
-const dearestAuto = 190
-
-// DearestPrice is the most that a call on e is known to cost, which is what
-// one whose answer never came could have been billed.
-func (e Endpoint) DearestPrice() int {
-	if e == Auto {
-		return dearestAuto
-	}
-	return e.UsualPrice()
-}

@@ -67,8 +67,9 @@ type Result struct {
 	RequestID string
 	// Credits is the work that FourA reported, billed or not.
 	Credits int
-	// CreditsBilled estimates the bill: what FourA counts as a success, and as
-	// an upper bound auto calls and calls whose answer was lost.
+	// CreditsBilled estimates the bill: what FourA counts as a success, all of an
+	// auto call, and a call whose answer was lost. If Credits is 0 it is only the
+	// usual price, which a caller who knows better should replace.
 	CreditsBilled int
 	// Rung and SubCalls are what an auto call reported in meta.
 	Rung     string

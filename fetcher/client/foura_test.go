@@ -204,23 +204,6 @@ func TestAutoThatSpentNothingIsAnOutage(t *testing.T) {
 	equal(t, "the target's status", got.Status, 0)
 }
 
-func TestALostCallBooksTheDearestKnown(t *testing.T) {
-	var calls atomic.Int32
-	client := newClient(t, fetcher.Config{APIKey: testKey, BaseURL: serve(t, func(w http.ResponseWriter, r *http.Request) {
-		if calls.Add(1) > 1 {
-			hangUp(w, "")
-			return
-		}
-		reply{header: map[string]string{"X-FourA-Credits": "5"}, body: `{"status":200,"data":"a"}`}.ServeHTTP(w, r)
-	})})
-	billed := func(endpoint fetcher.Endpoint) int {
-		return fetch(t, client, request(t, fetcher.Spec{URL: shopURL, Endpoint: endpoint})).CreditsBilled
-	}
-	equal(t, "an answered call", billed(fetcher.Single), 5)
-	equal(t, "a lost one after it", billed(fetcher.Single), 5)
-	equal(t, "a lost auto call", billed(fetcher.Auto), 190)
-}
-
 func TestKeyDoesNotFollowARedirect(t *testing.T) {
 	elsewhere := serve(t, func(http.ResponseWriter, *http.Request) { t.Error("the redirect was followed") })
 	g := newGateway(t, reply{status: 307, header: map[string]string{"Location": elsewhere}})

@@ -36,7 +36,6 @@ type Client struct {
 	setup     call.Setup
 	key       atomic.Pointer[string]
 	transport *http.Transport
-	prices    prices
 }
 
 // New returns a client for a valid config.
@@ -76,7 +75,6 @@ func (c apiCall) fetch() {
 	defer response.Body.Close()
 	c.Result.RequestID = call.Printable(response.Header.Get("X-Foura-Request-Id"))
 	c.Result.Credits = int(parseCount(response.Header.Get("X-Foura-Credits")))
-	c.client.prices.note(c.Request.Endpoint, c.Result.Credits)
 
 	limit := c.MaxBody
 	if c.Request.Truncate { // FourA sends the whole page, however little of it is wanted
@@ -135,7 +133,7 @@ func (c apiCall) loseAnswer(err error) {
 
 // bookUnknown books a call that FourA may have counted as a success.
 func (c apiCall) bookUnknown() {
-	c.Result.CreditsBilled = cmp.Or(c.Result.Credits, c.client.prices.upperBound(c.Request.Endpoint))
+	c.Result.CreditsBilled = cmp.Or(c.Result.Credits, c.Request.Endpoint.UsualPrice())
 }
 
 var errNotPage = errors.New("the answer is not the result of a fetch")
