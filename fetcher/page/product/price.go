@@ -42,7 +42,7 @@ func (v *view) settle(m markup) (json.Number, *amount) {
 		return shown.value, shown
 	case confirmed != nil && (shown == nil || confirmed.score > shown.score-4):
 		return prices[cents(confirmed.value)], confirmed
-	case shown != nil && (stated == "" || (shown.score >= strong || isRescaled(stated, shown.value)) && !v.mentions(stated)):
+	case shown != nil && (stated == "" || outweighs(shown, stated) && !v.mentions(stated)):
 		return shown.value, shown
 	case former != nil && former.box.isStruck:
 		return "", former
@@ -50,10 +50,19 @@ func (v *view) settle(m markup) (json.Number, *amount) {
 	return stated, nil
 }
 
-// isRescaled reports whether markup gave the shown price in cents, or with a mark that was misread.
-func isRescaled(stated, shown json.Number) bool {
-	ratio := math.Round(1000 * max(valueOf(stated)/valueOf(shown), valueOf(shown)/valueOf(stated)))
-	return ratio == 100_000 || ratio == 1000_000
+// outweighs reports whether an amount is to be believed rather than a stated price that is not shown.
+// Where a script fills in the price, the best amount is something else, such as an accessory.
+func outweighs(shown *amount, stated json.Number) bool {
+	ratio := max(valueOf(stated)/valueOf(shown.value), valueOf(shown.value)/valueOf(stated))
+	switch {
+	case math.Abs(ratio-100) < 0.001, math.Abs(ratio-1000) < 0.001:
+		return true // the markup is in cents, or its decimal mark was misread
+	case shown.hints&hintFormer != 0:
+		return false
+	case ratio > 3:
+		return shown.score >= certain+1
+	}
+	return shown.score >= strong
 }
 
 // best gives the amount with the highest score among those that pass, or nil.

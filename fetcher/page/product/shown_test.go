@@ -85,6 +85,7 @@ func TestShownPriceAgainstMarkup(t *testing.T) {
 		stating(`{"price": 2400}`) + `<p>A kettle for any kind of stove.<p>Yours for $24.00 today</p>` + button: "24.00",
 		stating(`{"price": 30}`) + `<p class="price">$30.00</p><p class="price">$27.00 for members</p>`:         "30",
 		stating(`{"price": 30}`) + `<p>Gift wrapping costs $3.00</p>`:                                           "30",
+		stating(`{"price": 900}`) + `<p>Carrying case</p><p class="price">$30.00</p>`:                           "900",
 		stating(`{"price": 30}`) + tiles:                                                                        "30",
 		stating(`[{"price": 20}, {"price": 30}]`) + `<p class="price">$30.00</p>`:                               "30",
 		stating(`{"lowPrice": 20, "highPrice": 30}`) + `<p class="price">$25.00</p>`:                            "25.00",
