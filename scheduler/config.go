@@ -4,20 +4,15 @@ import (
 	"time"
 
 	"crawld/fetcher"
-	"crawld/scheduler/limit"
+	"crawld/scheduler/dispatch"
 )
 
 // Config is all that the operator says about scheduling.
 type Config struct {
-	Limits limit.Config
-	HasKey bool
+	dispatch.Config
 	// DefaultEndpoint is for jobs that name none. If it is empty they go direct
 	// without a key, and wait with one.
 	DefaultEndpoint fetcher.Endpoint
-	// DirectHost limits each host on direct. FourA's endpoints have no such default.
-	DirectHost HostLimit
-	// Hosts holds limits by host, with or without a port, over all endpoints.
-	Hosts map[string]HostOverride
 	// Robots turns robots.txt on, read for UserAgent.
 	Robots    bool
 	UserAgent string
@@ -27,15 +22,10 @@ type Config struct {
 	KeepBodies, KeepAttempts time.Duration
 }
 
-// HostLimit bounds the calls to one host. Zero values mean no bound.
-type HostLimit struct {
-	Concurrency int
-	// Delay is the least time between two starts.
-	Delay time.Duration
-}
-
-// HostOverride replaces the parts of a HostLimit that are not nil.
-type HostOverride struct {
-	Concurrency *int
-	Delay       *time.Duration
+// UsualEndpoint is where jobs go that name no endpoint; empty if they must wait.
+func (c *Config) UsualEndpoint() fetcher.Endpoint {
+	if c.DefaultEndpoint == "" && !c.HasKey {
+		return fetcher.Direct
+	}
+	return c.DefaultEndpoint
 }

@@ -95,7 +95,7 @@ func TestMaxPagesEndsAnEndlessCalendar(t *testing.T) {
 		}
 		w.add(1, "url, depth, max_pages", `'a.test/', 1000, 12`)
 		w.start()
-		w.pass(firstBackoff / 8)
+		w.pass(250 * time.Millisecond)
 		w.restart()
 		w.drain()
 		w.expectStates("done|12")

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"crawld/fetcher"
+	"crawld/scheduler/rules"
 	"crawld/store"
 	"crawld/store/queue"
 )
@@ -19,7 +20,7 @@ func TestCleanStopFinishesCallsAndLeavesNoOtherTrace(t *testing.T) {
 		w.add(10, "url", `'a.test/' || i`)
 		w.start()
 		w.pass(time.Second)
-		w.expect(`SELECT count(*), (`+countLeases+`) > 2 FROM jobs WHERE state = 'leased'`, "2|1")
+		w.expect(`SELECT count(*) = (`+countLeases+`), count(*) > 2 FROM jobs WHERE state = 'leased'`, "1|1")
 		w.stop()
 		w.expect(`SELECT state, count(*), count(progress) FROM jobs GROUP BY 1`, "done|2|0 queued|8|0")
 		w.expect(`SELECT count(*) FROM attempts`, "2")
@@ -80,12 +81,12 @@ func TestAJobThatKillsTheDaemonRunsAloneThenIsSetAside(t *testing.T) {
 	simulate(t, func(w *world) {
 		w.answer = taking(time.Second)
 		w.add(5, "url", `iif(i = 2, 'a.test/killer', 'a.test/' || i)`)
-		for crashes := 0; crashes < setAsideAfter; crashes++ {
+		for crashes := 0; crashes < rules.SetAsideAfter; crashes++ {
 			w.start()
 			for w.pass(500 * time.Millisecond); len(w.seen("killer")) == crashes; {
 				w.pass(time.Second)
 			}
-			if crashes >= soloAfter {
+			if crashes >= rules.AloneAfter {
 				w.expect(`SELECT sum(in_flight) FROM pools`, "1")
 			}
 			w.crash()

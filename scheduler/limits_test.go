@@ -7,6 +7,7 @@ import (
 
 	"crawld/fetcher"
 	"crawld/scheduler/limit"
+	"crawld/store/queue"
 )
 
 func TestCooldownSilencesOneEndpointAcrossARestart(t *testing.T) {
@@ -224,7 +225,7 @@ func TestThroughFourAOnlyRepeated503sPauseAHost(t *testing.T) {
 		w.add(20, "url, endpoint, max_attempts", `iif(i % 5, 'sound.test/', 'sound.test/bad') || i, 'single', 1`)
 		w.add(5, "url, endpoint, max_attempts", `'down.test/bad' || i, 'single', 1`)
 		w.drain()
-		w.expect(`SELECT DISTINCT reason FROM events WHERE kind = '`+eventHostPaused+`'`, "down.test: the host answered 503")
+		w.expect(`SELECT DISTINCT reason FROM events WHERE kind = '`+queue.EventHostPaused+`'`, "down.test: the host answered 503")
 	})
 }
 

@@ -9,6 +9,7 @@ import (
 	"pgregory.net/rapid"
 
 	"crawld/fetcher"
+	"crawld/scheduler/dispatch"
 )
 
 // anyAnswer is what a call may come to. Those from fourAOnly on do not occur on direct.
@@ -145,10 +146,7 @@ func (m *machine) finish() {
 				"job %d is a POST that was sent twice", id)
 		}
 	}
-	m.s.mu.Lock()
-	defer m.s.mu.Unlock()
-	m.check(m.s.working == 0 && m.s.backlog == backlog{}, "left over: %d calls, backlog %v", m.s.working, m.s.backlog)
-	for key, g := range m.s.gates {
-		m.check(g.running == 0 && g.away == 0, "%v still counts %d calls and %d hops", key, g.running, g.away)
-	}
+	m.s.dispatcher.ask(func(d *dispatch.Dispatcher, _ time.Time) {
+		m.check(!d.Busy() && d.Leftovers() == "", "left over: %s", d.Leftovers())
+	})
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"crawld/fetcher"
+	"crawld/scheduler/dispatch"
 	"crawld/scheduler/limit"
 	"crawld/store"
 )
@@ -96,7 +97,7 @@ func TestHostDelayHoldsAcrossAnEmptyQueue(t *testing.T) {
 func TestConfiguredHostLimitSpansEndpoints(t *testing.T) {
 	simulate(t, func(w *world) {
 		w.answer = taking(time.Second)
-		w.cfg.Hosts = map[string]HostOverride{"a.test": {Concurrency: new(3), Delay: new(100 * time.Millisecond)}}
+		w.cfg.Hosts = map[string]dispatch.HostOverride{"a.test": {Concurrency: new(3), Delay: new(100 * time.Millisecond)}}
 		w.add(12, "url, endpoint", `iif(i % 2, 'a.test:8443/', 'a.test/') || i, iif(i % 3, 'single', 'direct')`)
 		w.drain()
 		w.expectStates("done|12")
@@ -290,7 +291,7 @@ func TestReloadAppliesNewLimits(t *testing.T) {
 		w.add(20, "url", `'a.test/' || i`)
 		w.start()
 		w.pass(time.Second)
-		w.cfg.Hosts = map[string]HostOverride{"a.test": {Concurrency: new(5)}}
+		w.cfg.Hosts = map[string]dispatch.HostOverride{"a.test": {Concurrency: new(5)}}
 		w.s.Reload(w.cfg)
 		w.drain()
 		w.expectStates("done|20")

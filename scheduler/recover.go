@@ -5,93 +5,53 @@ import (
 	"time"
 
 	"crawld/fetcher"
+	"crawld/scheduler/dispatch"
+	"crawld/scheduler/internal/times"
 	"crawld/scheduler/limit"
-	"crawld/store"
+	"crawld/scheduler/rules"
 	"crawld/store/queue"
-)
-
-// What a crash means for a job that was leased at the time.
-const (
-	// From this many interruptions a job is marked only when its call starts, so
-	// that merely waiting in a buffer no longer counts against it.
-	cautiousAfter = 2
-	// From this many it runs with no other call, so a further crash is its own doing.
-	soloAfter = 3
-	// At this many it is set aside.
-	setAsideAfter = 6
 )
 
 // lookBack covers the longest call, the life of a lease, and FourA's minute.
 const lookBack = 7 * time.Minute
 
-// recover ends the leases that an earlier run left open, and tells the governor
+// recover ends the leases that an earlier run left open, and tells the dispatcher
 // what that run had used of the plan.
-func (s *Scheduler) recover(now time.Time) error {
-	var (
-		past   queue.Past
-		events []queue.Event
-	)
-	err := s.store.Write(now, s.admit, func(tx *queue.Tx) {
-		tx.Log(queue.Event{At: now, Kind: eventStart})
-		var reports []*queue.Report
+func (c *committer) recover(now time.Time) error {
+	var past queue.Past
+	done, err := c.db.Write(now, c.admit, func(tx *queue.Tx) {
+		batch := queue.Batch{Events: []queue.Event{{At: now, Kind: queue.EventStart}}}
 		lost, memory := 0, tx.Past(now).Limits
 		for _, lease := range tx.Abandoned() {
-			report := interrupted(lease, limit.RememberedPrice(memory, fetcher.Endpoint(lease.Pool)))
-			if reports = append(reports, report); report.Attempt != nil {
+			report := rules.Interrupted(lease, limit.RememberedPrice(memory, fetcher.Endpoint(lease.Pool)))
+			batch.Reports = append(batch.Reports, report)
+			if report.Attempt != nil {
 				lost++
 			}
 		}
-		tx.Record(reports)
 		if lost > 0 {
-			tx.Log(queue.Event{At: now, Kind: eventRecovered,
+			batch.Events = append(batch.Events, queue.Event{At: now, Kind: queue.EventRecovered,
 				Reason: fmt.Sprintf("the last run ended without stopping; %d calls may have been sent and their answers are lost", lost)})
 		}
-		for key, reason := range tx.Holds() {
-			if reason == store.FillingReason {
-				tx.LiftHold(key)
+		for _, hold := range tx.Holds() {
+			if hold.Awaits == queue.AwaitsFirstJob { // only that run knew how the job was faring
+				batch.Holds = append(batch.Holds, queue.HoldEdit{Hold: hold, Lift: true})
 			}
 		}
-		past, events = tx.Past(now.Add(-lookBack)), tx.Events
+		tx.Apply(&batch)
+		past = tx.Past(now.Add(-lookBack))
 	})
-	s.nextAt = now
 	if err != nil {
 		return err
 	}
-	for _, event := range events {
-		s.logEvent(event)
-	}
-	s.store.Recheck() // the next commit reads the operator's orders
-	s.recovered = true
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.governor.Restore(planUse(past, now), now)
-	s.applyConfig(now)
+	logEvents(c.log, done.Events)
+	c.db.Recheck() // the next commit reads the operator's orders
+	c.recovered = true
+	c.dispatcher.tell(func(d *dispatch.Dispatcher, now time.Time) {
+		d.Restore(planUse(past, now), now)
+		d.Configure(c.config.Load().Config, now)
+	})
 	return nil
-}
-
-// interrupted says what becomes of a lease that was open at a crash.
-func interrupted(lease *queue.Lease, price int) *queue.Report {
-	report := &queue.Report{Lease: lease, Progress: lease.Progress}
-	if lease.Since.IsZero() {
-		return report // it was still waiting for its slot
-	}
-	report.Attempt = &queue.Attempt{
-		Endpoint: lease.Pool, StartedAt: lease.Since, Duration: -1, Outcome: string(fetcher.Interrupted),
-		Error: "crawld died while this call may have been under way", CreditsBilled: price,
-	}
-	report.Progress.Calls++
-	report.Progress.Credits += price
-	report.Progress.Interruptions++
-	fail := func(why string) {
-		report.Ending = &queue.Ending{State: store.Failed, Outcome: report.Attempt.Outcome, Error: report.Attempt.Error + why}
-	}
-	switch {
-	case !repeatable(lease.Job) && lease.MaxAttempts <= 1:
-		fail(notSentAgain)
-	case report.Progress.Interruptions >= setAsideAfter:
-		fail(fmt.Sprintf("; set aside after %d crashes, the last ones while it ran alone", setAsideAfter))
-	}
-	return report
 }
 
 func planUse(past queue.Past, now time.Time) limit.Past {
@@ -106,7 +66,7 @@ func planUse(past queue.Past, now time.Time) limit.Past {
 		}
 		recent := limit.PastCall{Endpoint: endpoint, StartedAt: call.StartedAt, Rung: call.Rung, SubCalls: call.SubCalls}
 		if call.Outcome == string(fetcher.Interrupted) {
-			recent.SentBy = earliest(now, call.StartedAt.Add(leaseLife))
+			recent.SentBy = times.Earliest(now, call.StartedAt.Add(dispatch.LeaseLife))
 			recent.HeldUntil = recent.SentBy.Add(longestCall(endpoint, call.Options))
 		}
 		use.Recent = append(use.Recent, recent)

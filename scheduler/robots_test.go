@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"crawld/fetcher"
+	"crawld/scheduler/dispatch"
 )
 
 func TestRobotsIsObeyedAndCachedForADay(t *testing.T) {
@@ -95,7 +96,7 @@ func TestRobotsForABrowserJobTakesASlotOfSingle(t *testing.T) {
 func TestEachHopObeysItsHost(t *testing.T) {
 	simulate(t, func(w *world) {
 		w.cfg.Robots = true
-		w.cfg.DirectHost = HostLimit{Concurrency: 1, Delay: 500 * time.Millisecond}
+		w.cfg.DirectHost = dispatch.HostLimit{Concurrency: 1, Delay: 500 * time.Millisecond}
 		w.answer = func(v *visit) fetcher.Result {
 			switch {
 			case v.has("robots.txt"):

@@ -3,133 +3,145 @@ package scheduler
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
+	"crawld/scheduler/dispatch"
+	"crawld/scheduler/internal/times"
 	"crawld/store"
 	"crawld/store/queue"
 )
 
-// After a nudge the files are looked at again and again, since a commit shows
-// only once it is synced; the looks thin out from firstPoll to idlePoll.
+// After someone has written, the files are looked at again and again, since a commit
+// shows only once it is synced; the looks thin out from firstPoll to idlePoll.
 const firstPoll = time.Millisecond
 
-// Run works until ctx ends. It then leases no more, lets the calls in flight
-// finish, commits them and returns. It calls ready once, when what an earlier run
-// left is put right and the first jobs are leased. It outlasts a full disk or a
-// held lock, and fails only if a file is damaged, deleted or replaced.
-func (s *Scheduler) Run(ctx context.Context, ready func()) error {
-	calls, abort := context.WithCancel(context.WithoutCancel(ctx))
-	s.calls = calls
-	defer func() {
-		abort()
-		s.workers.Wait()
-		s.stopTimers()
-	}()
-
+// run is the committer's loop. It decides when to commit.
+func (c *committer) run(ctx context.Context, ready func()) error {
 	var (
-		fatal  error
-		pace   pacer
-		stop   = ctx.Done()
-		kicked = s.kicked // nil while a commit is planned
-		due    = true
-		poll   = s.idlePoll
-		timer  = time.NewTimer(0)
+		fatal      error
+		pace       pacer
+		stop       = ctx.Done()
+		commitSoon = c.dispatcher.commitSoon // nil while a commit is planned
+		due        = true
+		poll       = c.idlePoll
+		timer      = time.NewTimer(0)
 	)
 	defer timer.Stop()
 	for {
 		now := time.Now()
-		if err := s.checkFiles(now); err != nil && fatal == nil {
+		if err := c.monitor.check(c.config.Load().MinFreeDisk, now); err != nil && fatal == nil {
 			fatal = err
-			s.log.Error("stopping", "cause", err)
-			s.stop(err.Error())
+			c.log.Error("stopping", "cause", err)
+			c.stop(err.Error())
 		}
-		if due || s.commitNeeded(now) {
-			kicked = s.kicked
-			wasRecovered := s.recovered
-			reports, err := s.commit(now)
+		if due || c.commitNeeded(now) {
+			commitSoon = c.dispatcher.commitSoon
+			reports, err := c.step(now)
 			if errors.Is(err, store.ErrDamaged) {
-				s.stop(err.Error())
 				return err
 			}
-			s.noteStorage(err, now)
-			if err == nil && wasRecovered && ready != nil {
+			c.monitor.noteCommit(err, now)
+			if err == nil && ready != nil {
 				ready()
 				ready = nil
 			}
-			if s.finished(err) {
-				return errors.Join(fatal, s.closingCheck(fatal))
+			if c.finished(err) {
+				return errors.Join(fatal, c.closingCheck(fatal))
 			}
-			s.restAfterCommit(pace.rest(now, time.Now(), reports, err))
+			pace.rest(now, reports, err, c.dispatcher.commitNow)
 		}
 
-		wait := poll
-		if !s.nextAt.IsZero() {
-			wait = min(wait, time.Until(s.nextAt))
-		}
-		timer.Reset(wait)
-		due, poll = false, min(poll+poll/2, s.idlePoll)
+		timer.Reset(time.Until(times.Earliest(c.dueAt(), time.Now().Add(poll))))
+		due, poll = false, min(poll+poll/2, c.idlePoll)
 		select {
 		case <-stop:
 			stop, due = nil, true
-			s.stop("asked to stop")
-		case <-kicked:
-			kicked, s.nextAt = nil, earliest(s.nextAt, s.kickedAt(&pace))
-		case <-s.urged:
+			c.stop("asked to stop")
+		case <-commitSoon:
+			commitSoon, c.nextAt = nil, times.Earliest(c.nextAt, c.soon(&pace))
+		case <-c.dispatcher.commitNow:
 			due = true
-		case <-s.nudged:
+		case <-c.written:
 			poll = firstPoll
 		case <-timer.C:
 		}
 	}
 }
 
-func (s *Scheduler) commitNeeded(now time.Time) bool {
-	if !s.nextAt.IsZero() && !s.nextAt.After(now) || s.poolReopened(now) {
+// step commits, after putting right what an earlier run left if that is still to do.
+func (c *committer) step(now time.Time) (reports int, err error) {
+	if !c.recovered {
+		if err := c.recover(now); err != nil {
+			c.nextAt = now
+			return 0, err
+		}
+	}
+	return c.commit(now)
+}
+
+// dueAt is when time alone calls for a commit; zero for never.
+func (c *committer) dueAt() (at time.Time) {
+	c.dispatcher.ask(func(d *dispatch.Dispatcher, now time.Time) { at = d.ReviewAt(now) })
+	return times.Earliest(at, c.nextAt)
+}
+
+func (c *committer) commitNeeded(now time.Time) bool {
+	if at := c.dueAt(); !at.IsZero() && !at.After(times.Latest(now, time.Now())) {
 		return true
 	}
-	changed, err := s.store.Changed()
+	changed, err := c.db.Changed()
 	return changed || err != nil
 }
 
-// stop gives back every unused lease and starts no more jobs.
-func (s *Scheduler) stop(reason string) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.stopping {
-		return
-	}
-	now := time.Now()
-	s.stopping = true
-	s.event(queue.Event{At: now, Kind: eventStop, Reason: reason})
-	if s.working > 0 {
-		s.log.Info("finishing the calls in flight; a second signal ends them at once", "calls", s.working)
-	}
-	s.giveUpOnFirsts(now)
-	s.eachLane(func(l *lane) {
-		s.withdrawAll(l)
-		if at := l.readyAt(); at.Sub(now) > hopPatience {
-			s.deferHops(l, at)
+// soon returns when to make a commit that nothing waits for: later, if calls are
+// under way that could join it.
+func (c *committer) soon(pace *pacer) (at time.Time) {
+	c.dispatcher.ask(func(d *dispatch.Dispatcher, now time.Time) {
+		at = now
+		if d.Calling() {
+			at = times.Latest(pace.patientUntil, now)
 		}
 	})
+	return at
+}
+
+// stop gives back every unused lease and starts no more jobs.
+func (c *committer) stop(reason string) {
+	if c.stopping {
+		return
+	}
+	c.stopping = true
+	var calls int
+	c.dispatcher.tell(func(d *dispatch.Dispatcher, now time.Time) {
+		d.Log(queue.Event{At: now, Kind: queue.EventStop, Reason: reason})
+		calls = d.Stop(now)
+	})
+	if calls > 0 {
+		c.log.Info("finishing the calls in flight; a second signal ends them at once", "calls", calls)
+	}
 }
 
 // finished reports whether a stop is complete, given the last commit's error.
-func (s *Scheduler) finished(commitErr error) bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if !s.stopping || s.working > 0 {
+func (c *committer) finished(commitErr error) bool {
+	if !c.stopping {
 		return false
 	}
+	var busy, anything, reports bool
+	c.dispatcher.ask(func(d *dispatch.Dispatcher, _ time.Time) {
+		busy = d.Busy()
+		anything, reports = d.Unsaved()
+	})
 	if commitErr != nil {
 		// Only results and leases are worth waiting for a lock or a disk.
-		return len(s.outbox.reports)+len(s.unsaved.reports) == 0
+		return !busy && !reports && !slices.ContainsFunc(c.unsaved, func(b *dispatch.Batch) bool { return len(b.Reports) > 0 })
 	}
-	return s.outbox.empty()
+	return !busy && !anything
 }
 
 // closingCheck leaves no log behind a file that was replaced.
-func (s *Scheduler) closingCheck(known error) error {
-	if _, err := s.store.Check(); known == nil && errors.Is(err, queue.ErrReplaced) {
+func (c *committer) closingCheck(known error) error {
+	if _, err := c.db.Check(); known == nil && errors.Is(err, queue.ErrReplaced) {
 		return err
 	}
 	return nil

@@ -6,29 +6,33 @@ import (
 	"time"
 
 	"crawld/scheduler/cronspec"
+	"crawld/scheduler/internal/times"
 	"crawld/store"
 	"crawld/store/queue"
 )
 
-// runSchedules starts the runs that are due, and returns when the next one is.
-func (s *Scheduler) runSchedules(tx *queue.Tx, now time.Time) time.Time {
-	if !tx.Outside && (s.schedulesAt.IsZero() || s.schedulesAt.After(now)) {
-		return s.schedulesAt
+// schedules is when the committer next looks at the table of that name; zero for never.
+type schedules struct{ at time.Time }
+
+// runSchedules starts the runs that are due.
+func (c *committer) runSchedules(tx *queue.Tx, now time.Time) {
+	if c.schedules.at.IsZero() || c.schedules.at.After(now) {
+		return
 	}
 	due, next := tx.DueSchedules()
 	for _, schedule := range due {
 		at, problem := runSchedule(tx, schedule, now)
 		tx.PlanSchedule(schedule.ID, at, problem)
 		if problem != "" {
-			tx.Log(queue.Event{At: now, Kind: eventSchedule, Reason: schedule.Name + " does not run: " + problem})
+			tx.Log(queue.Event{At: now, Kind: queue.EventSchedule, Reason: schedule.Name + " does not run: " + problem})
 		}
-		next = earliest(next, at)
+		next = times.Earliest(next, at)
 	}
-	if tx.RepeatBatches() {
+	more := tx.RepeatBatches()
+	if more {
 		next = now
 	}
-	s.schedulesAt = next
-	return next
+	c.schedules.at = next
 }
 
 // runSchedule starts a run if one is due. The next is counted from now, so ticks
@@ -41,14 +45,14 @@ func runSchedule(tx *queue.Tx, schedule queue.Schedule, now time.Time) (next tim
 	if end := schedule.ExpiresAt; !end.IsZero() && !end.After(now) {
 		return time.Time{}, "expires_at has passed"
 	}
-	if next = spec.Next(latest(now, schedule.RunAt.Add(-time.Second))); next.IsZero() {
+	if next = spec.Next(times.Latest(now, schedule.RunAt.Add(-time.Second))); next.IsZero() {
 		return next, "the expression never fires again"
 	}
 	if schedule.NextRunAt.IsZero() {
 		return next, ""
 	}
 	note := func(what string) {
-		tx.Log(queue.Event{At: now, Kind: eventSchedule, Reason: schedule.Name + ": " + what})
+		tx.Log(queue.Event{At: now, Kind: queue.EventSchedule, Reason: schedule.Name + ": " + what})
 	}
 	switch {
 	case tx.ScheduleBusy(schedule.ID):

@@ -1,112 +1,109 @@
 package scheduler
 
 import (
-	"fmt"
+	"log/slog"
 	"time"
 
 	"crawld/fetcher"
-	"crawld/store"
+	"crawld/scheduler/dispatch"
 	"crawld/store/queue"
 )
 
-const (
-	// staleAfter jobs running that fail on a FourA session make it count as stale.
-	staleAfter = 5
-	// sessionIdle is how long an unused session stays in memory: longer than any
-	// lease and its call.
-	sessionIdle = 5 * time.Minute
-)
+// sessionIdle is how long an unused session stays in memory: longer than any lease,
+// its call and its back-off.
+const sessionIdle = 15 * time.Minute
 
-// session is the scheduler's view of the jobs that share a name.
-type session struct {
-	name   string
-	shared *fetcher.Session
-	// ready is whether a first job has filled it, and dropped whether someone has
-	// deleted it since.
-	ready, dropped bool
-	failures       int
-
-	// Only Run's goroutine touches these.
-	stored   bool
-	leasedAt time.Time
+// sessions loads and saves sessions. The committer owns it.
+type sessions struct {
+	known map[string]*session
+	// deleted holds those that batches still to be stored may name.
+	deleted map[*dispatch.Session]bool
+	sweptAt time.Time
+	log     *slog.Logger
 }
 
-func (s *Scheduler) session(tx *queue.Tx, name string, now time.Time) *session {
-	known := s.sessions[name]
-	if known == nil {
+type session struct {
+	*dispatch.Session
+	stored bool
+	usedAt time.Time
+}
+
+// load returns a name's session and what its requests share; nil for no name.
+func (ss *sessions) load(tx *queue.Tx, name string, now time.Time) (*dispatch.Session, *fetcher.Session) {
+	if name == "" {
+		return nil, nil
+	}
+	s := ss.known[name]
+	if s == nil {
 		row, stored := tx.Session(name)
 		shared, err := fetcher.LoadSession(row.Saved)
 		if err != nil {
-			s.log.Warn("a stored session is unreadable and starts afresh", "session", name)
-			shared, _ = fetcher.LoadSession(nil)
+			ss.log.Warn("a stored session is unreadable and starts afresh", "session", name)
+			shared, row = new(fetcher.Session), queue.Session{}
 		}
-		known = &session{name: name, shared: shared, ready: row.Ready && err == nil, stored: stored}
+		state := dispatch.SessionState{Filled: row.Filled, FilledBy: row.FilledBy}
+		s = &session{Session: &dispatch.Session{Name: name, Shared: shared, SessionState: state}, stored: stored}
 		if !tx.Failed() {
-			s.sessions[name] = known
+			ss.known[name] = s
 		}
 	}
-	known.leasedAt = now
-	return known
+	s.usedAt = now
+	return s.Session, s.Shared
 }
 
-func (s *Scheduler) dropDeletedSessions(tx *queue.Tx) {
-	for name, known := range s.sessions {
-		if !known.stored {
+func (ss *sessions) save(tx *queue.Tx, states map[*dispatch.Session]dispatch.SessionState) {
+	for s, state := range states {
+		if !ss.deleted[s] {
+			saved, _ := s.Shared.Save()
+			tx.SaveSession(queue.Session{Name: s.Name, Filled: state.Filled, FilledBy: state.FilledBy, Saved: saved})
+		}
+	}
+}
+
+// stored notes that what was saved has been committed.
+func (ss *sessions) stored(states map[*dispatch.Session]dispatch.SessionState) {
+	for saved := range states {
+		if s := ss.known[saved.Name]; s != nil && s.Session == saved {
+			s.stored = true
+		}
+	}
+}
+
+// dropDeleted forgets the sessions whose rows have been deleted.
+func (ss *sessions) dropDeleted(tx *queue.Tx, dispatcher *lockedDispatcher) {
+	for name, s := range ss.known {
+		if !s.stored {
 			continue
 		}
 		if _, found := tx.Session(name); !found && !tx.Failed() {
-			delete(s.sessions, name)
-			s.mu.Lock()
-			known.dropped = true
-			s.mu.Unlock()
+			ss.drop(name, dispatcher)
 		}
 	}
 }
 
-func (s *Scheduler) forgetIdleSessions(now time.Time) {
-	if now.Sub(s.sessionsSweptAt) < time.Minute {
+func (ss *sessions) drop(name string, dispatcher *lockedDispatcher) {
+	s := ss.known[name]
+	if s == nil {
 		return
 	}
-	s.sessionsSweptAt = now
-	for name, known := range s.sessions {
-		if now.Sub(known.leasedAt) > sessionIdle {
-			delete(s.sessions, name)
-		}
+	if ss.deleted == nil {
+		ss.deleted = map[*dispatch.Session]bool{}
 	}
+	ss.deleted[s.Session] = true
+	delete(ss.known, name)
+	dispatcher.tell(func(d *dispatch.Dispatcher, _ time.Time) { d.SessionDeleted(s.Session) })
 }
 
-// settleSession stores what a call added to its session.
-func (s *Scheduler) settleSession(c *call, r *fetcher.Result, report *queue.Report, now time.Time) {
-	known := c.session
-	if known == nil || c.forRobots || known.dropped {
+// forgetIdle is for when every batch has been stored.
+func (ss *sessions) forgetIdle(now time.Time) {
+	ss.deleted = nil
+	if now.Sub(ss.sweptAt) < time.Minute {
 		return
 	}
-	filled := false
-	switch {
-	case report.Ending == nil:
-	case report.Ending.State == store.Done:
-		filled, known.ready, known.failures = !known.ready, true, 0
-	case known.ready && c.endpoint != fetcher.Direct && (rejected(r) || silent(r)):
-		if known.failures++; known.failures >= staleAfter {
-			s.holdSession(c, fmt.Sprintf("its last %d jobs were turned away", known.failures), now)
+	ss.sweptAt = now
+	for name, s := range ss.known {
+		if now.Sub(s.usedAt) > sessionIdle {
+			delete(ss.known, name)
 		}
 	}
-	if saved, changed := known.shared.Save(); changed || filled {
-		row := queue.Session{Name: known.name, Ready: known.ready, Saved: saved}
-		s.write(func(tx *queue.Tx) {
-			if !known.dropped { // written only by this goroutine
-				tx.SaveSession(row)
-				tx.OnCommit(func() { known.stored = true })
-			}
-		})
-	}
-}
-
-// holdSession holds a stale session's jobs and returns the hold's key.
-func (s *Scheduler) holdSession(c *call, why string, now time.Time) string {
-	name := c.session.name
-	c.session.failures = 0
-	s.placeHold(sessionHold+name, fmt.Sprintf("session %q is stale: %s; crawld resume --session NAME starts it afresh", name, why),
-		c.endpoint, now)
-	return sessionHold + name
 }

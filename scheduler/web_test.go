@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"net/http"
 	"slices"
 	"strings"
 	"time"
 
 	"crawld/fetcher"
 	"crawld/fetcher/weburl"
+	"crawld/scheduler/internal/canned"
 )
 
 // visit is one request that reached the fake web.
@@ -82,9 +82,10 @@ func (f fakeWeb) exchange(request fetcher.Request) fetcher.Result {
 	return r
 }
 
-func ok(body string) fetcher.Result {
-	return fetcher.Result{Outcome: fetcher.Success, Status: 200, Body: []byte(body), Header: http.Header{"Content-Type": {"text/html"}}}
-}
+var (
+	ok, status, busy, redirect, refusal, when   = canned.OK, canned.Status, canned.Busy, canned.Redirect, canned.Refusal, canned.When
+	timeout, fourAFault, fourADown, keyRejected = canned.Timeout, canned.FourAFault, canned.FourADown, canned.KeyRejected
+)
 
 // links is a page that links to each of hrefs.
 func links(hrefs ...string) fetcher.Result {
@@ -93,57 +94,6 @@ func links(hrefs ...string) fetcher.Result {
 		fmt.Fprintf(&page, `<a href="%s">link</a>`, href)
 	}
 	return ok(page.String())
-}
-
-// status is a target's answer other than a success.
-func status(code int) fetcher.Result {
-	cause := fetcher.BadPage
-	switch {
-	case code == 201 || code == 204:
-		cause = fetcher.NoFault
-	case code == 403:
-		cause = fetcher.TurnedAway
-	case code == 429 || code == 503:
-		cause = fetcher.Throttled
-	case code == 408 || code >= 500:
-		cause = fetcher.PageFailing
-	}
-	return fetcher.Result{
-		Outcome: fetcher.ApplicationFail, Cause: cause, Status: code, Error: fmt.Sprint("the target answered ", code), Body: []byte("sorry"),
-	}
-}
-
-func busy(code int, wait time.Duration) fetcher.Result {
-	r := status(code)
-	r.HostWait = wait
-	return r
-}
-
-func redirect(to string) fetcher.Result {
-	return fetcher.Result{Outcome: fetcher.ApplicationFail, Cause: fetcher.Redirected, Status: 302, Header: http.Header{"Location": {to}}}
-}
-
-func refusal(reason fetcher.Reason, details fetcher.Refusal) fetcher.Result {
-	details.Source, details.Reason, details.HasWait = fetcher.SourcePlatform, reason, true
-	if strings.HasPrefix(string(reason), "plan_") {
-		details.Source = fetcher.SourcePlan
-	}
-	return fetcher.Result{Outcome: fetcher.RateLimit, Cause: fetcher.Refused, Error: string(reason), Unsent: reason != fetcher.PlatformUnavailable, Refusal: &details}
-}
-
-var (
-	timeout     = fetcher.Result{Outcome: fetcher.ApplicationFail, Error: "timed out", Cause: fetcher.NoAnswer}
-	fourAFault  = fetcher.Result{Outcome: fetcher.ServiceError, Error: "FourA answered 500", Cause: fetcher.ServiceDown}
-	fourADown   = fetcher.Result{Outcome: fetcher.ServiceFail, Error: "connection refused", Cause: fetcher.ServiceDown, Unsent: true}
-	keyRejected = fetcher.Result{Outcome: fetcher.ClientError, Error: "bad key", Cause: fetcher.KeyRejected, Unsent: true}
-)
-
-// when answers with r where the condition holds, and otherwise with a page.
-func when(condition bool, r fetcher.Result) fetcher.Result {
-	if condition {
-		return r
-	}
-	return ok("page")
 }
 
 // site answers from a map of URLs without their scheme, and otherwise with 404.

@@ -21,6 +21,7 @@ import (
 
 	"crawld/fetcher"
 	"crawld/fetcher/client"
+	"crawld/scheduler/dispatch"
 	"crawld/scheduler/limit"
 	"crawld/store"
 	"crawld/store/queue"
@@ -99,8 +100,10 @@ func simulateFrom(t *testing.T, start time.Time, test func(*world)) {
 
 func newWorld(t tester) *world {
 	w := &world{t: t, answer: func(*visit) fetcher.Result { return ok("page") }}
-	w.cfg = Config{HasKey: true, DefaultEndpoint: fetcher.Direct, UserAgent: "crawld", DirectHost: HostLimit{Concurrency: 2},
-		Limits: limit.Config{Plans: map[fetcher.Endpoint]limit.Plan{fetcher.Direct: {Concurrency: 16}}}}
+	w.cfg = Config{DefaultEndpoint: fetcher.Direct, UserAgent: "crawld", Config: dispatch.Config{
+		HasKey: true, DirectHost: dispatch.HostLimit{Concurrency: 2},
+		Limits: limit.Config{Plans: map[fetcher.Endpoint]limit.Plan{fetcher.Direct: {Concurrency: 16}}},
+	}}
 	for _, endpoint := range []fetcher.Endpoint{fetcher.Single, fetcher.Proxy, fetcher.Browser} {
 		w.slots(endpoint, 8)
 	}
@@ -162,7 +165,7 @@ func (w *world) start() {
 		d.s = New(writer, w.client, w.cfg, log)
 	} else {
 		d.s = New(writer, fakeWeb{w, d.killed}, w.cfg, log)
-		d.s.idlePoll = time.Minute // hours pass quickly, and no poll can cover up a missing timer
+		d.s.committer.idlePoll = time.Minute // hours pass quickly, and no poll can cover up a missing timer
 	}
 	w.daemon = d
 	ready := make(chan struct{})

@@ -49,9 +49,3 @@ const (
 	Failed    State = "failed"
 	Cancelled State = "cancelled"
 )
-
-// FillingReason is the reason of the hold on a session whose first job is running.
-const FillingReason = "waiting for the session's first job"
-
-// DelayReason is the reason of a rest that is a host's ordinary pace, however slow.
-const DelayReason = "the host's delay"

@@ -112,10 +112,12 @@ func TestEveryVersionUpgradesWhole(t *testing.T) {
 					}
 				}
 				var leases []*queue.Lease
-				storetest.Require(t, w.Write(time.Now(), admitAll, func(tx *queue.Tx) {
+				_, err = w.Write(time.Now(), admitAll, func(tx *queue.Tx) {
 					tx.Advance()
-					leases = tx.Lease("direct", wants(10))
-				}))
+					leases = tx.Lease("direct", &queue.Demand{Jobs: 10, Most: 10, NewHost: queue.Room{Jobs: 10}},
+						func(*queue.Job) (queue.HoldKey, bool) { return queue.HoldKey{}, false })
+				})
+				storetest.Require(t, err)
 				if len(leases) != jobs {
 					t.Errorf("%d of the %d old jobs can run", len(leases), jobs)
 				}
@@ -144,14 +146,6 @@ func admitAll(job *queue.Job) (*queue.Hold, error) {
 	job.Endpoint, job.Pool, job.Host = "direct", "direct", "a.example"
 	return nil, nil
 }
-
-// wants is a demand for that many jobs of any kind.
-type wants int
-
-func (w wants) Want(int64) int         { return int(w) }
-func (w wants) Room(string, int64) int { return int(w) }
-func (wants) Hold(*queue.Job) string   { return "" }
-func (wants) Cautious(*queue.Job) bool { return false }
 
 func TestRowsThatAUsersIndexTurnsAwayAreNotCounted(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "crawl.db")

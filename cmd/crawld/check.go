@@ -17,6 +17,7 @@ import (
 	"crawld/fetcher/client"
 	"crawld/fetcher/weburl"
 	"crawld/scheduler/limit"
+	"crawld/scheduler/rules"
 	"crawld/store"
 )
 
@@ -125,17 +126,19 @@ func (c checkCmd) call(a *app, cfg config.Config, key config.Secret) error {
 	if err := errors.Join(endpointErr, urlErr); err != nil {
 		return usageError(err)
 	}
-	request, err := fetcher.NewRequest(fetcher.Spec{URL: url.Text, Endpoint: endpoint, Options: c.Options})
+	form, err := new(rules.Forms).Read(&store.Input{Endpoint: string(endpoint), Options: c.Options})
 	if err != nil {
 		return usageError(err)
 	}
+	request := form.RequestOn(endpoint)
+	request.URL = url.Text
 	web, err := client.New(cfg.Fetcher(key.Value))
 	if err != nil {
 		return usageError(err)
 	}
 	defer web.Close()
 	began := time.Now()
-	result := web.Follow(a.ctx, request)
+	result := web.Follow(a.ctx, &request)
 	defer result.Release()
 
 	report := fmt.Sprintf("\n%s on %s: %s after %s", url.Redacted(), endpoint, result.Outcome, time.Since(began).Round(time.Millisecond))
@@ -168,7 +171,7 @@ func meaning(r *fetcher.Result) string {
 		return "FourA is busy or in maintenance. Jobs would wait and lose no attempt."
 	case r.Cause == fetcher.ServiceDown:
 		return "FourA cannot be reached or is at fault: check base_url and the network. Jobs would wait."
-	case r.Cause == fetcher.TurnedAway || r.Cause == fetcher.TurnedAwayForNow:
+	case rules.TurnedAway(r):
 		return "The site turns this endpoint away. Try a stronger one, or give the jobs a fallback such as proxy,browser."
 	case r.Cause.Transient():
 		return "This may pass: a job would be tried again."

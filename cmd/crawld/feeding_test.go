@@ -123,7 +123,7 @@ func TestControlRecipesDoWhatTheirCommandsDo(t *testing.T) {
 				('nightly', 'shop.example', '2020-01-01 00:00:00.000'), ('nightly', 'other.example', '2999-01-01 00:00:00.000'),
 				('other', 'shop.example', NULL)) b;
 			INSERT INTO job_counts SELECT batch, pool, replace(state, 'leased', 'queued'), count(*) FROM jobs GROUP BY 1, 2, 3;
-			INSERT INTO sessions VALUES ('shop', 1, NULL);
+			INSERT INTO sessions (name, ready, saved) VALUES ('shop', 1, NULL);
 			UPDATE pools SET state = 'paused' WHERE endpoint = 'proxy';
 			DELETE FROM daemon_writing; COMMIT`
 		state = `SELECT id, state, endpoint, expires_at FROM jobs; SELECT * FROM job_counts WHERE jobs <> 0;

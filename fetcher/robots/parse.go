@@ -102,6 +102,18 @@ func (p *parser) group() *Rules {
 	return nil
 }
 
+// Size is roughly the memory that the rules take.
+func (r *Rules) Size() (bytes int) {
+	const perRule, perString = 96, 16
+	for _, rule := range r.rules {
+		bytes += perRule + len(rule.line) + rule.rank/2 + perString*(1+len(rule.pieces))
+	}
+	for _, sitemap := range r.sitemaps {
+		bytes += perString + len(sitemap)
+	}
+	return bytes
+}
+
 // CrawlDelay is the first wait between requests that the file asks of this
 // crawler, up to a day, or zero.
 func (r *Rules) CrawlDelay() time.Duration {

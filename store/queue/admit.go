@@ -66,8 +66,8 @@ func (tx *Tx) settle(job *Job) error {
 		*job = before
 		return err
 	case hold != nil:
-		tx.PlaceHold(*hold)
-		job.hold = hold.Key
+		tx.placeHold(*hold)
+		job.hold = hold.String()
 		return nil
 	}
 	job.lane = tx.laneID(job.Pool, job.Host)

@@ -19,7 +19,7 @@ func (tx *Tx) Advance() {
 	if next := tx.NextTimer(); !next.IsZero() && !next.After(tx.now.Time) {
 		tx.expire()
 		tx.wake()
-		tx.conn.Exec(`UPDATE lanes INDEXED BY lanes_resting SET ready_at = NULL, reason = NULL WHERE ready_at <= ?`, tx.now)
+		tx.conn.Exec(`UPDATE lanes INDEXED BY lanes_resting SET ready_at = NULL, reason = NULL, trouble = NULL WHERE ready_at <= ?`, tx.now)
 	}
 	tx.mergeLookups()
 }

@@ -32,12 +32,12 @@ func BenchmarkJob(b *testing.B) {
 	b.ResetTimer()
 	for ended := 0; ended < b.N; {
 		var leases []*Lease
-		storetest.Require(b, w.Write(time.Now(), admitAll, func(tx *Tx) {
-			tx.Record(reports)
+		storetest.Require(b, write(w, time.Now(), func(tx *Tx) {
+			tx.record(reports)
 			lap("record")
 			tx.Advance()
 			lap("intake")
-			leases = tx.Lease("direct", wants(group))
+			leases = leaseAny(tx, group)
 			lap("lease")
 		}))
 		lap("commit")

@@ -117,7 +117,8 @@ func (tx *Tx) findPrevious(leases []*Lease) {
 	versions := tx.readVersions(ids)
 	for _, lease := range leases {
 		if version := versions[latest[lease.request.key]]; version != nil && version.check == lease.request.check {
-			lease.Previous = version
+			lease.Previous = new(*version)
+			lease.Previous.Kept = version.Kept && !lease.Progress.Whole
 		}
 	}
 }

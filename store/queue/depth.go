@@ -31,7 +31,7 @@ func (tx *Tx) depthHold(c *crawl, depth int) string {
 	key := depthHoldKey(c.id, depth)
 	if !c.holds[key] {
 		c.holds[key] = true
-		tx.PlaceHold(Hold{key, depthHoldReason})
+		tx.placeHold(Hold{HoldKey: HoldKey{depthHold, fmt.Sprint(c.id, ":", depth)}, Reason: depthHoldReason})
 	}
 	return key
 }
@@ -71,7 +71,7 @@ func (tx *Tx) liftDepthHolds() {
 				depth int
 			)
 			if _, err := fmt.Sscanf(key, "crawl:%d:%d", &crawl, &depth); err != nil || !mayYetBeNearer(depth, tx.deepestOpen(crawl)) {
-				tx.LiftHold(key)
+				tx.liftHold(key)
 				tx.More = true
 			}
 		}

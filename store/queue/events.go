@@ -14,8 +14,18 @@ type Event struct {
 	Until                  time.Time
 }
 
-// EventCrawlLimit is the kind of the event for a crawl that reached max_pages.
-const EventCrawlLimit = "crawl_limit"
+// The kinds of event, beside those of the pools' limits.
+const (
+	EventStart      = "start"
+	EventStop       = "stop"
+	EventRecovered  = "recovered"
+	EventHold       = "hold"
+	EventHostPaused = "host_paused"
+	EventCrawl      = "crawl"
+	EventCrawlLimit = "crawl_limit"
+	EventSchedule   = "schedule"
+	EventStorage    = "storage"
+)
 
 // Log records an event.
 func (tx *Tx) Log(e Event) {

@@ -1,36 +1,97 @@
 package queue
 
 import (
+	"strings"
+
 	"crawld/store/internal/sqlconn"
 	"crawld/store/internal/tables"
 )
 
+// HoldKind says which jobs a hold keeps back.
+type HoldKind string
+
+// The kinds of hold, each with what its Name is.
+const (
+	BatchHold    HoldKind = "batch"    // the batch
+	SessionHold  HoldKind = "session"  // the session
+	FeatureHold  HoldKind = "feature"  // ENDPOINT:OPTIONS, which the plan has refused
+	EndpointHold HoldKind = "endpoint" // "unset", for jobs that name none
+	RobotsHold   HoldKind = "robots"   // the endpoint that their robots.txt needs
+	depthHold    HoldKind = "crawl"    // CRAWL:DEPTH
+)
+
+// HoldKey names a hold. The zero value is no hold.
+type HoldKey struct {
+	Kind HoldKind
+	Name string
+}
+
+// String is the key as it is stored; empty for no hold.
+func (k HoldKey) String() string {
+	if k.Kind == "" {
+		return ""
+	}
+	return string(k.Kind) + ":" + k.Name
+}
+
+// Awaited is what ends a hold.
+type Awaited string
+
+// A person can also end any of the others.
+const (
+	AwaitsPerson   Awaited = ""
+	AwaitsFirstJob Awaited = "first_job" // the end of its session's first job
+	AwaitsLogin    Awaited = "login"     // the success of its session's login
+	AwaitsPool     Awaited = "pool"      // the pool running again
+)
+
 // Hold keeps jobs queued and unsent until its row is deleted.
 type Hold struct {
-	Key    string
+	HoldKey
 	Reason string
+	Awaits Awaited
+	// JobID and URL are those of the job that it waits for, if any.
+	JobID int64
+	URL   string
 }
 
-// PlaceHold records a hold, or gives an existing one a new reason.
-func (tx *Tx) PlaceHold(hold Hold) {
-	tx.conn.Exec(`INSERT INTO holds (key, reason, since) VALUES (?, ?, ?)
-		ON CONFLICT DO UPDATE SET reason = excluded.reason WHERE reason <> excluded.reason`, hold.Key, hold.Reason, tx.now)
+// Admits is whether job is the one that the hold waits for.
+func (h Hold) Admits(job *Job) bool { return job.ID == h.JobID || job.URL == h.URL }
+
+// HoldEdit places a hold, or lifts it.
+type HoldEdit struct {
+	Hold
+	Lift bool
 }
 
-// LiftHold deletes a hold. Its jobs go through admission again.
-func (tx *Tx) LiftHold(key string) {
+// placeHold records a hold, or changes the one with its key.
+func (tx *Tx) placeHold(hold Hold) {
+	tx.conn.Exec(`INSERT INTO holds (key, since, reason, awaits, job_id, url) VALUES (?1, ?2, ?3, ?4, ?5, ?6)
+		ON CONFLICT DO UPDATE SET (reason, awaits, job_id, url) = (?3, ?4, ?5, ?6) WHERE (reason, awaits, job_id, url) IS NOT (?3, ?4, ?5, ?6)`,
+		hold.String(), tx.now, hold.Reason, sqlconn.OrNull(string(hold.Awaits)), sqlconn.OrNull(hold.JobID), sqlconn.OrNull(hold.URL))
+}
+
+// liftHold deletes a hold. Its jobs go through admission again.
+func (tx *Tx) liftHold(key string) {
 	tx.conn.Exec(`DELETE FROM holds WHERE key = ?`, key)
 	tx.lifted[key] = true
 }
 
-// Holds returns every hold's reason by its key.
-func (tx *Tx) Holds() map[string]string {
-	holds := map[string]string{}
-	var key, reason sqlconn.Text
-	tx.conn.Each(`SELECT key, reason FROM holds`, nil, []any{&key, &reason}, func() bool {
-		holds[string(key)] = string(reason)
-		return true
-	})
+// Holds returns every hold whose key has a kind.
+func (tx *Tx) Holds() (holds []Hold) {
+	var (
+		key  sqlconn.Text
+		hold Hold
+	)
+	tx.conn.Each(`SELECT key, reason, awaits, job_id, url FROM holds`, nil,
+		[]any{&key, (*sqlconn.Text)(&hold.Reason), (*sqlconn.Text)(&hold.Awaits), sqlconn.Integer(&hold.JobID), (*sqlconn.Text)(&hold.URL)},
+		func() bool {
+			if kind, name, found := strings.Cut(string(key), ":"); found {
+				hold.HoldKey = HoldKey{HoldKind(kind), name}
+				holds = append(holds, hold)
+			}
+			return true
+		})
 	return holds
 }
 

@@ -52,6 +52,8 @@ type Progress struct {
 	Body int64 `json:"body,omitempty"`
 	// Binary means that an answer came back damaged as text.
 	Binary bool `json:"binary,omitempty"`
+	// Whole means that the stored version of its page cannot be read.
+	Whole bool `json:"whole,omitempty"`
 }
 
 // stored returns the JSON form, or "" for no progress.

@@ -1,6 +1,7 @@
 package queue
 
 import (
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -12,7 +13,7 @@ import (
 type Lease struct {
 	*Job
 	// Since is when the lease was marked as "may have been sent". It is zero for
-	// one that was taken without the mark, which Start must then set.
+	// one that was taken without the mark, which a Batch must then set.
 	Since time.Time
 	// Previous is the last successful answer to the same request, or nil.
 	Previous *Version
@@ -35,24 +36,15 @@ func (l *Lease) Void() bool { return l.void.Load() }
 // request as it was. A call under way still counts, but none should start.
 func (l *Lease) Edited() bool { return l.edited.Load() }
 
-// Demand says which jobs a pool can use now.
-type Demand interface {
-	// Want is how many more jobs of this priority or higher the pool takes, and
-	// Room how many more it takes for one host.
-	Want(priority int64) int
-	Room(host string, priority int64) int
-	// Hold returns the key of a hold that job must wait for, or "".
-	Hold(job *Job) string
-	// Cautious is whether job must not be marked until its call is about to start,
-	// because being taken for interrupted would harm it.
-	Cautious(job *Job) bool
-}
+// ScreenFunc says of a due job which hold it must wait for, if any, and whether its lease
+// must stay unmarked until its call is about to start. It depends on nothing that changes.
+type ScreenFunc func(*Job) (hold HoldKey, cautious bool)
 
 // Lease takes due jobs of an endpoint by priority, then age. They may be used
 // once the transaction has committed.
-func (tx *Tx) Lease(endpoint string, demand Demand) (leases []*Lease) {
+func (tx *Tx) Lease(endpoint string, demand *Demand, screen ScreenFunc) (leases []*Lease) {
 	tx.saveHeads()
-	p := &picker{tx: tx, endpoint: endpoint, demand: demand, pickedAt: map[string]int{}}
+	p := &picker{tx: tx, endpoint: endpoint, demand: demand, screen: screen, marks: demand.Marked, pickedAt: map[string]int{}}
 	for rounds, setAside := 0, 0; ; rounds++ {
 		ids, corrected := p.pick()
 		taken := tx.leaseJobs(ids, p)
@@ -80,36 +72,35 @@ func (tx *Tx) leaseJobs(ids []int64, p *picker) (leases []*Lease) {
 	var (
 		row              Job
 		marked, unmarked []*Lease
-		shown            []int64
+		leased           []int64
 		held             = map[string][]int64{}
 		expired          []ended
 	)
 	tx.conn.Each(`SELECT `+selectJob+` FROM (SELECT value FROM json_each(?)) CROSS JOIN jobs ON id = value`,
 		[]any{sqlconn.IDList(ids)}, row.targets(), func() bool {
 			job := new(row)
-			if job.Expired(tx.now.Time) {
+			switch hold, cautious := p.screen(job); {
+			case job.Expired(tx.now.Time):
 				expired = append(expired, job.ends(job.expiry()))
-			} else if key := p.demand.Hold(job); key != "" {
-				held[key] = append(held[key], job.ID)
-			} else {
+			case hold != HoldKey{}:
+				held[hold.String()] = append(held[hold.String()], job.ID)
+			default:
 				lease := &Lease{Job: job, batch: job.Batch}
-				if p.demand.Cautious(job) {
+				if cautious || len(marked) >= p.marks {
 					unmarked = append(unmarked, lease)
 				} else {
 					lease.Since, marked = tx.now.Time, append(marked, lease)
 				}
-				if job.showsLeaseAtOnce() {
-					shown = append(shown, job.ID)
-				}
-				leases = append(leases, lease)
+				leases, leased = append(leases, lease), append(leased, job.ID)
 				return true
 			}
 			p.count(job.Host, -1)
 			return true
 		})
+	p.marks -= len(marked)
 	tx.listLeases(marked, tx.now)
 	tx.listLeases(unmarked, store.Time{})
-	tx.setState(shown, store.Leased)
+	tx.setState(leased, store.Leased)
 	for key, ids := range held {
 		tx.conn.Exec(`UPDATE jobs SET hold = ? WHERE id IN (SELECT value FROM json_each(?))`, key, sqlconn.IDList(ids))
 		tx.suspectHold(key)
@@ -118,10 +109,6 @@ func (tx *Tx) leaseJobs(ids []int64, p *picker) (leases []*Lease) {
 	return leases
 }
 
-// showsLeaseAtOnce is whether the job must not look queued once its call has started:
-// an edit of queued jobs would waste a paid call, and expiry would cancel it.
-func (j *Job) showsLeaseAtOnce() bool { return j.Pool != "direct" || !j.ExpiresAt.IsZero() }
-
 func (tx *Tx) setState(ids []int64, state store.State) {
 	if len(ids) > 0 {
 		tx.mark()
@@ -129,24 +116,7 @@ func (tx *Tx) setState(ids []int64, state store.State) {
 	}
 }
 
-// Start shows jobs as leased whose calls have started and are not reported yet. It
-// marks cautious ones as "may have been sent": their calls must wait for the commit.
-func (tx *Tx) Start(leases []*Lease) {
-	var (
-		ids      []int64
-		cautious []*Lease
-	)
-	for _, lease := range leases {
-		if lease.group == nil || lease.Void() {
-			continue
-		}
-		if !lease.showsLeaseAtOnce() {
-			ids = append(ids, lease.ID)
-		}
-		if lease.group.since.IsZero() {
-			cautious = append(cautious, lease)
-		}
-	}
-	tx.listLeases(cautious, tx.now)
-	tx.setState(ids, store.Leased)
+// markLeases marks leases as "may have been sent", unless they are void.
+func (tx *Tx) markLeases(leases []*Lease) {
+	tx.listLeases(slices.DeleteFunc(slices.Clone(leases), func(l *Lease) bool { return l.group == nil || l.Void() }), tx.now)
 }

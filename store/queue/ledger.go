@@ -8,9 +8,8 @@ import (
 	"crawld/store/internal/tables"
 )
 
-// The table leases lists every open lease, many to a row: that costs a fraction of
-// rewriting each job. The state of most direct jobs says leased only once their call
-// has started, and not at all if it ends before the next commit.
+// The table leases lists every open lease, many to a row. Unlike a job's state, it
+// outlasts the job's deletion and says whether a call may have been sent.
 
 // maxGroup bounds the rewriting that the end of one lease causes.
 const maxGroup = 512
@@ -115,10 +114,9 @@ func (tx *Tx) rollBackLedger() {
 // checkLeases applies what someone has done to leased jobs. Any edit clears a job's lane.
 func (tx *Tx) checkLeases() {
 	var (
-		id     int64
-		holds  bool
-		batch  sqlconn.Text
-		edited []int64
+		id    int64
+		holds bool
+		batch sqlconn.Text
 	)
 	tx.conn.Each(`SELECT k.value, `+tables.LeaseHolds+`, j.batch FROM leases l, json_each(l.jobs) k LEFT JOIN jobs j ON j.id = k.value
 		WHERE lane IS NULL OR NOT `+tables.LeaseHolds, nil, []any{&id, &holds, &batch}, func() bool {
@@ -126,7 +124,7 @@ func (tx *Tx) checkLeases() {
 		case lease == nil:
 		case holds:
 			lease.edited.Store(true)
-			lease.batch, edited = string(batch), append(edited, id)
+			lease.batch = string(batch)
 		default:
 			lease.void.Store(true)
 			delete(tx.w.current, id)
@@ -134,7 +132,6 @@ func (tx *Tx) checkLeases() {
 		}
 		return true
 	})
-	tx.setState(edited, store.Leased) // which keeps them from admission until the lease ends
 }
 
 // Abandoned returns the leases that an earlier run left open. Call it before any

@@ -38,16 +38,19 @@ func (h *laneHeap) Pop() any {
 type picker struct {
 	tx       *Tx
 	endpoint string
-	demand   Demand
+	demand   *Demand
+	screen   ScreenFunc
+	// marks is how many more leases may be marked.
+	marks int
 	// picked counts what the demand does not know of yet, in all and by host.
 	picked   int
 	pickedAt map[string]int
 }
 
-func (p *picker) want(priority int64) int { return p.demand.Want(priority) - p.picked }
+func (p *picker) want(priority int64) int { return p.demand.want(priority) - p.picked }
 
 func (p *picker) room(lane *laneCursor) int {
-	return p.demand.Room(lane.host, lane.head.priority) - p.pickedAt[lane.host]
+	return p.demand.room(lane.host).free(lane.head.priority) - p.pickedAt[lane.host]
 }
 
 func (p *picker) count(host string, jobs int) {
@@ -70,6 +73,12 @@ func (p *picker) pick() (ids []int64, corrected bool) {
 			break
 		}
 		room := p.room(lane)
+		if room > 0 && lane.read == 0 && p.demand.room(lane.host).Probe {
+			if id, found := p.findProbe(lane); found {
+				ids, room = append(ids, id), 0
+				p.count(lane.host, 1)
+			}
+		}
 		switch {
 		case room <= 0:
 			heap.Pop(&open)
@@ -119,20 +128,29 @@ func (p *picker) readLanes() (lanes []*laneCursor, cutoff *position) {
 const dueInLane = `SELECT priority, id FROM jobs INDEXED BY jobs_due
 	WHERE lane = ?1 AND state = 'queued' AND lane IS NOT NULL AND wake_at IS NULL AND hold IS NULL`
 
-// readAhead reads up to so many jobs. Leased ones may still be among the due: they
-// come before the head, unless an earlier job has become due since.
+// readAhead reads up to so many jobs.
 func (p *picker) readAhead(lane *laneCursor, jobs int) {
 	var at position
 	p.tx.conn.Each(dueInLane+` AND priority = ?2 AND id >= ?3 UNION ALL `+dueInLane+` AND priority < ?2 ORDER BY priority DESC, id`,
 		[]any{lane.id, lane.next.priority, lane.next.id}, []any{sqlconn.Integer(&at.priority), &at.id}, func() bool {
-			if p.tx.w.current[at.id] == nil {
-				lane.ahead = append(lane.ahead, at)
-			}
+			lane.ahead = append(lane.ahead, at)
 			return len(lane.ahead) < jobs
 		})
 	lane.next = position{at.priority, at.id + 1}
 	lane.read += len(lane.ahead)
 	lane.exhausted = len(lane.ahead) < jobs
+}
+
+// findProbe returns a job that has not failed yet, if it soon finds one. It looks from
+// the end of the lane, since broken URLs tend to stand together.
+func (p *picker) findProbe(lane *laneCursor) (id int64, found bool) {
+	var progress Progress
+	p.tx.conn.Each(`SELECT id, (SELECT progress FROM jobs j WHERE j.id = due.id)
+		FROM (`+dueInLane+` ORDER BY priority, id DESC LIMIT 1000) due`, []any{lane.id}, []any{&id, &progress}, func() bool {
+		found = progress.Tries+progress.Setbacks == 0
+		return !found
+	})
+	return id, found
 }
 
 var setHeads = sqlconn.NewBulkStatement("id, priority, job",

@@ -16,8 +16,7 @@ type PoolState struct {
 	Learned, BoundBy               string
 }
 
-// SavePool stores a pool's state.
-func (tx *Tx) SavePool(p PoolState) {
+func (tx *Tx) savePool(p PoolState) {
 	tx.conn.Exec(`INSERT INTO pool_states (endpoint, state, reason, resumes_at, in_flight, concurrency, per_minute, per_day,
 			learned, bound_by) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10)
 		ON CONFLICT DO UPDATE SET state = ?2, reason = ?3, resumes_at = ?4, in_flight = ?5, concurrency = ?6,
@@ -57,38 +56,28 @@ type Load struct {
 	BoundBy      string
 }
 
-// SaveLoad stores a minute's load so far.
-func (tx *Tx) SaveLoad(l Load) {
+func (tx *Tx) saveLoad(l Load) {
 	tx.conn.Exec(`INSERT INTO minute_loads (minute, endpoint, peak_in_flight, bound_by) VALUES (?, ?, ?, ?)
 		ON CONFLICT DO UPDATE SET peak_in_flight = max(peak_in_flight, excluded.peak_in_flight), bound_by = excluded.bound_by`,
 		store.At(l.Minute), l.Endpoint, l.PeakInFlight, sqlconn.OrNull(l.BoundBy))
 }
 
-// Second names one second of one pool.
-type Second struct {
+// Starts counts the calls that a pool started in one second, by its Unix time.
+type Starts struct {
 	Endpoint string
-	Unix     int64
+	Second   int64
+	Calls    int
 }
 
-// CountStarts adds to the calls started in the last seconds, and forgets older ones.
-func (tx *Tx) CountStarts(starts map[Second]int) {
-	for second, calls := range starts {
+// countStarts adds to the calls started in the last seconds, and forgets older ones.
+func (tx *Tx) countStarts(starts []Starts) {
+	for _, s := range starts {
 		tx.conn.Exec(`INSERT INTO second_calls (second, endpoint, calls) VALUES (?, ?, ?)
-			ON CONFLICT DO UPDATE SET calls = calls + excluded.calls`, store.At(time.Unix(second.Unix, 0)), second.Endpoint, calls)
+			ON CONFLICT DO UPDATE SET calls = calls + excluded.calls`, store.At(time.Unix(s.Second, 0)), s.Endpoint, s.Calls)
 	}
 	if len(starts) > 0 {
 		tx.conn.Exec(`DELETE FROM second_calls WHERE second < ?`, store.At(tx.now.Add(-time.Minute)))
 	}
-}
-
-// SaveLimits stores what must be remembered of the plan across a restart.
-func (tx *Tx) SaveLimits(state []byte) {
-	tx.conn.Exec(`UPDATE daemon_state SET limits = ?`, string(state))
-}
-
-// SaveSpendingCap stores credits_per_day, for reports.
-func (tx *Tx) SaveSpendingCap(credits int) {
-	tx.conn.Exec(`UPDATE daemon_state SET credits_per_day = ?1 WHERE credits_per_day IS NOT ?1`, sqlconn.OrNull(credits))
 }
 
 // Past is what earlier runs have used of the plan.

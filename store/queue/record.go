@@ -19,7 +19,7 @@ type Report struct {
 	// Without an Ending, the job waits for WakeAt and for the hold with the key
 	// Hold, and moves to the pool MoveTo, where those are set.
 	WakeAt time.Time
-	Hold   string
+	Hold   HoldKey
 	MoveTo string
 }
 
@@ -28,9 +28,9 @@ var requeueJobs = sqlconn.NewBulkStatement("id, progress, wake_at, hold, pool, l
 		pool = v.pool, lane = iif(jobs.lane IS NULL, NULL, v.lane)
 	FROM ($rows) v WHERE jobs.id = v.id`)
 
-// Record stores reports and ends their leases. A void lease's call is logged
+// record stores reports and ends their leases. A void lease's call is logged
 // and charged to its job, and nothing else of its report is kept.
-func (tx *Tx) Record(reports []*Report) {
+func (tx *Tx) record(reports []*Report) {
 	if len(reports) == 0 {
 		return
 	}
@@ -76,11 +76,12 @@ func (tx *Tx) requeue(rows *sqlconn.Bulk, report *Report) {
 	if !report.WakeAt.After(tx.now.Time) {
 		wakeAt = store.Time{}
 	}
-	if report.Hold != "" {
-		tx.suspectHold(report.Hold)
+	hold := report.Hold.String()
+	if hold != "" {
+		tx.suspectHold(hold)
 	} else if wakeAt.IsZero() {
 		tx.noteDue(lane, position{lease.Priority, lease.ID})
 	}
 	tx.unadmitted = true // if it was edited while it ran
-	rows.Integer(lease.ID).Text(tx.progressAfter(report).stored()).Time(wakeAt).Text(report.Hold).Text(pool).Integer(lane)
+	rows.Integer(lease.ID).Text(tx.progressAfter(report).stored()).Time(wakeAt).Text(hold).Text(pool).Integer(lane)
 }

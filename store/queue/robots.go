@@ -22,8 +22,7 @@ func (tx *Tx) Robots(url string) (RobotsFile, bool) {
 	return file, found
 }
 
-// SaveRobots caches a robots.txt.
-func (tx *Tx) SaveRobots(file RobotsFile) {
+func (tx *Tx) saveRobots(file RobotsFile) {
 	tx.conn.Exec(`INSERT OR REPLACE INTO robots (url, fetched_at, status, body) VALUES (?, ?, ?, ?)`,
 		file.URL, file.FetchedAt, file.Status, file.Body)
 }

@@ -26,10 +26,11 @@ func newScheduleRig(t *testing.T, schedules string) *scheduleRig {
 
 func (r *scheduleRig) write(work func(*Tx)) {
 	r.now = r.now.Add(time.Hour)
-	storetest.Require(r.t, r.w.Write(r.now, func(job *Job) (*Hold, error) {
+	_, err := r.w.Write(r.now, func(job *Job) (*Hold, error) {
 		job.Pool, job.Host = job.Endpoint, "a.example"
 		return nil, nil
-	}, work))
+	}, work)
+	storetest.Require(r.t, err)
 }
 
 func (r *scheduleRig) text(query string, args ...any) (text string) {

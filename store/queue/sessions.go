@@ -4,20 +4,24 @@ import "crawld/store/internal/sqlconn"
 
 // Session is a row of sessions.
 type Session struct {
-	Name  string
-	Ready bool
-	Saved []byte
+	Name string
+	// Filled is whether one of its jobs has succeeded, and FilledBy that job's URL.
+	Filled   bool
+	FilledBy string
+	Saved    []byte
 }
 
 // Session returns the named session, and whether it is stored.
 func (tx *Tx) Session(name string) (Session, bool) {
 	session := Session{Name: name}
-	found := tx.conn.Row(`SELECT ready, saved FROM sessions WHERE name = ?`, []any{name}, (*sqlconn.Flag)(&session.Ready), &session.Saved)
+	found := tx.conn.Row(`SELECT ready, filled_by, saved FROM sessions WHERE name = ?`, []any{name},
+		(*sqlconn.Flag)(&session.Filled), (*sqlconn.Text)(&session.FilledBy), &session.Saved)
 	return session, found
 }
 
 // SaveSession stores a session.
 func (tx *Tx) SaveSession(s Session) {
-	tx.conn.Exec(`INSERT INTO sessions (name, ready, saved) VALUES (?, ?, ?)
-		ON CONFLICT DO UPDATE SET ready = excluded.ready, saved = excluded.saved`, s.Name, s.Ready, s.Saved)
+	tx.conn.Exec(`INSERT INTO sessions (name, ready, filled_by, saved) VALUES (?1, ?2, ?3, ?4)
+		ON CONFLICT DO UPDATE SET (ready, filled_by, saved) = (?2, ?3, ?4) WHERE (ready, saved) IS NOT (?2, ?4)`,
+		s.Name, s.Filled, sqlconn.OrNull(s.FilledBy), s.Saved)
 }

@@ -41,7 +41,7 @@ func (s InboxSnapshot) FoldInto(path string) (err error) {
 	w := &Writer{conn: conn, feed: s.feed}
 	later := func(*Job) (*Hold, error) { return nil, errors.ErrUnsupported }
 	for behind := true; behind && err == nil; {
-		err = w.Write(time.Now(), later, func(tx *Tx) {
+		_, err = w.Write(time.Now(), later, func(tx *Tx) {
 			tx.Insert(tx.readInbox())
 			behind = tx.intake.behind
 		})

@@ -79,7 +79,7 @@ func (v *versions) store(report *Report) storedBody {
 	if latest := v.latest(lease); latest != nil {
 		same := latest.hash == body.hash
 		stored.compared, stored.changed = true, !same
-		if same && (latest.Kept || !body.Keep) && latest.ContentType == ending.ContentType {
+		if same && (latest.Kept || !body.Keep) && !report.Progress.Whole && latest.ContentType == ending.ContentType {
 			v.revalidate(latest, body.ETag, body.LastModified)
 			stored.id = latest.id
 			return stored

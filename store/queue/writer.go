@@ -127,16 +127,12 @@ type Tx struct {
 	// Outside is whether someone else may have written the main file since the
 	// last transaction.
 	Outside bool
-	// More is whether work was left for the next transaction, to keep this one short.
-	More bool
-	// Events holds what was logged in this transaction.
-	Events []Event
+	Committed
 
-	marked   bool
-	counts   map[countKey]int
-	heads    map[int64]position
-	nextIDs  map[string]int64
-	onCommit []func()
+	marked  bool
+	counts  map[countKey]int
+	heads   map[int64]position
+	nextIDs map[string]int64
 	// moves and newGroups are what a failure must undo in the ledger.
 	moves     []leaseMove
 	newGroups []*leaseGroup
@@ -144,13 +140,21 @@ type Tx struct {
 	advancedCrawls map[int64]bool
 }
 
+// Committed is what a transaction leaves for its caller to do.
+type Committed struct {
+	// More is whether work was left for the next transaction, to keep this one short.
+	More bool
+	// Events holds what was logged.
+	Events []Event
+}
+
 // Write runs work in one durable transaction, passing new jobs through admit.
 // If it fails nothing was stored, and the same work can be tried again. A
 // transaction that changes nothing writes nothing.
-func (w *Writer) Write(now time.Time, admit AdmitFunc, work func(*Tx)) error {
+func (w *Writer) Write(now time.Time, admit AdmitFunc, work func(*Tx)) (Committed, error) {
 	w.conn.Exec("BEGIN IMMEDIATE")
 	if err := w.conn.TakeError(); err != nil {
-		return err
+		return Committed{}, err
 	}
 	tx := &Tx{
 		conn: w.conn, w: w, now: store.At(now), admit: admit,
@@ -165,13 +169,10 @@ func (w *Writer) Write(now time.Time, admit AdmitFunc, work func(*Tx)) error {
 		tx.rollBackLedger()
 		// SQLite may have rolled back already.
 		_, _ = w.conn.Plain.ExecContext(context.Background(), "ROLLBACK")
-		return blameConstraint(err)
+		return Committed{}, blameConstraint(err)
 	}
 	tx.commitLedger()
-	for _, apply := range tx.onCommit {
-		apply()
-	}
-	return nil
+	return tx.Committed, nil
 }
 
 func (tx *Tx) begin() {
@@ -235,9 +236,6 @@ func (w *Writer) Recheck() {
 		w.memory.mainVersion = -1
 	}
 }
-
-// OnCommit has apply called once the transaction has committed.
-func (tx *Tx) OnCommit(apply func()) { tx.onCommit = append(tx.onCommit, apply) }
 
 // blameConstraint adds the remedy to a refusal of one of the daemon's own writes.
 func blameConstraint(err error) error {

@@ -29,13 +29,17 @@ func admitAll(job *Job) (*Hold, error) {
 	return nil, nil
 }
 
-// wants is a demand for that many jobs of any kind.
-type wants int
+// leaseAny leases so many jobs of any kind, a third of them unmarked.
+func leaseAny(tx *Tx, jobs int) []*Lease {
+	demand := &Demand{Jobs: jobs, Most: jobs, Marked: jobs, NewHost: Room{Jobs: jobs}}
+	return tx.Lease("direct", demand, func(job *Job) (HoldKey, bool) { return HoldKey{}, job.ID%3 == 0 })
+}
 
-func (w wants) Want(int64) int         { return int(w) }
-func (w wants) Room(string, int64) int { return int(w) }
-func (wants) Hold(*Job) string         { return "" }
-func (wants) Cautious(job *Job) bool   { return job.ID%3 == 0 }
+// write commits work.
+func write(w *Writer, now time.Time, work func(*Tx)) error {
+	_, err := w.Write(now, admitAll, work)
+	return err
+}
 
 func TestTheWriterWaitsOnlyBrieflyForTheLock(t *testing.T) {
 	w := openWriter(t, filepath.Join(t.TempDir(), "crawl.db"))
@@ -73,7 +77,7 @@ var errInjected = errors.New("the disk is full")
 // write commits work, perhaps after a first try that fails at the last moment.
 func (m *queueModel) write(t *rapid.T, work func(*Tx)) {
 	if rapid.IntRange(0, 4).Draw(t, "fault") == 0 {
-		err := m.w.Write(time.Now(), admitAll, func(tx *Tx) {
+		err := write(m.w, time.Now(), func(tx *Tx) {
 			work(tx)
 			tx.conn.Fail(errInjected)
 		})
@@ -81,7 +85,7 @@ func (m *queueModel) write(t *rapid.T, work func(*Tx)) {
 			t.Fatal(err)
 		}
 	}
-	storetest.Require(t, m.w.Write(time.Now(), admitAll, work))
+	storetest.Require(t, write(m.w, time.Now(), work))
 }
 
 func (m *queueModel) newURL(t *rapid.T) string {
@@ -143,7 +147,7 @@ func (m *queueModel) lease(t *rapid.T) {
 	var leases []*Lease
 	m.write(t, func(tx *Tx) {
 		tx.Advance()
-		leases = tx.Lease("direct", wants(n))
+		leases = leaseAny(tx, n)
 	})
 	for _, lease := range leases {
 		got = append(got, lease.ID)
@@ -162,7 +166,7 @@ func (m *queueModel) start(t *rapid.T) {
 		t.Skip()
 	}
 	lease := m.out[rapid.IntRange(0, len(m.out)-1).Draw(t, "lease")]
-	m.write(t, func(tx *Tx) { tx.Start([]*Lease{lease}) })
+	m.write(t, func(tx *Tx) { tx.markLeases([]*Lease{lease}) })
 	if job := m.jobs[lease.ID]; job != nil && job.lease == lease {
 		job.state, m.sent[lease] = store.Leased, true
 	}
@@ -188,7 +192,7 @@ func (m *queueModel) report(t *rapid.T) {
 	if page := []byte(lease.URL); state != store.Queued {
 		report.Ending = &Ending{State: state, Body: NewBody(page, page, true, true)}
 	}
-	m.write(t, func(tx *Tx) { tx.Record([]*Report{report}) })
+	m.write(t, func(tx *Tx) { tx.record([]*Report{report}) })
 	m.called++
 	if job := m.jobs[lease.ID]; job != nil && job.lease == lease {
 		job.state, job.lease = state, nil
@@ -212,7 +216,7 @@ func (m *queueModel) crash(t *rapid.T) {
 			}
 			reports = append(reports, report)
 		}
-		tx.Record(reports)
+		tx.record(reports)
 	})
 	for _, job := range m.jobs {
 		if job.lease != nil {

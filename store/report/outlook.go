@@ -28,22 +28,28 @@ type Outlook struct {
 // inBatch narrows jobs j to the batch :batch, or to nothing narrower if that is empty.
 const inBatch = `(:batch = '' OR j.batch = :batch)`
 
+// poolGoes is whether a row of pool_states runs, or soon will.
+const poolGoes = `NOT paused_by_you AND (state <> 'stopped' OR try_now OR resumes_at <= :now)`
+
+// setBackForLong is whether job j has met others' faults for a quarter of an hour.
+const setBackForLong = `ifnull(iif(json_valid(j.progress), json_extract(j.progress, '$.setbacks'), 0), 0) >= 10`
+
 // laneGoes is whether lane l's due jobs will start before long.
-const laneGoes = `l.endpoint IN (SELECT endpoint FROM going) AND (ifnull(l.ready_at, '') <= :hosts OR l.reason = :delay)`
+const laneGoes = `l.endpoint IN (SELECT endpoint FROM going) AND (ifnull(l.ready_at, '') <= :hosts OR l.trouble IS NULL)`
 
 // selectMoving looks for a batch's due jobs in the batch, since millions of others may be ahead of them.
-// A stopped pool whose next try is due moves for a job that is due too, but not for a later retry.
+// A later retry does not count if its pool is stopped, or its job has long been set back.
 const selectMoving = `WITH going (endpoint, stopped) AS (
 		SELECT endpoint, state = 'stopped' AND NOT try_now FROM pool_states p
-		WHERE NOT paused_by_you AND (state <> 'stopped' OR try_now OR resumes_at <= :now)
+		WHERE ` + poolGoes + `
 			AND EXISTS (SELECT 1 FROM job_counts c WHERE c.endpoint = p.endpoint AND c.state = 'queued' AND c.jobs > 0
 				AND (:batch = '' OR c.batch = :batch)))
 	SELECT CASE
 	WHEN EXISTS (SELECT 1 FROM jobs j INDEXED BY jobs_new WHERE lane IS NULL AND hold IS NULL AND state = 'queued') THEN 1
 	WHEN EXISTS (SELECT 1 FROM jobs j INDEXED BY jobs_later JOIN lanes l ON l.id = j.lane
 		WHERE j.wake_at <= :retries AND (j.wake_at IS NOT j.run_at OR j.wake_at <= :now) AND j.hold IS NULL
-			AND (j.wake_at <= :now OR l.endpoint IN (SELECT endpoint FROM going WHERE NOT stopped))
-			AND ` + inBatch + ` AND ` + laneGoes + `) THEN 1
+			AND ` + inBatch + ` AND ` + laneGoes + `
+			AND (j.wake_at <= :now OR l.endpoint IN (SELECT endpoint FROM going WHERE NOT stopped) AND NOT ` + setBackForLong + `)) THEN 1
 	WHEN :batch <> '' AND EXISTS (SELECT 1 FROM jobs j INDEXED BY jobs_batch CROSS JOIN lanes l ON l.id = j.lane
 		WHERE j.batch = :batch AND j.state = 'queued' AND j.wake_at IS NULL AND j.hold IS NULL AND ` + laneGoes + `) THEN 1
 	WHEN :batch = '' AND EXISTS (SELECT 1 FROM (
@@ -54,7 +60,8 @@ const selectMoving = `WITH going (endpoint, stopped) AS (
 		WHERE j.state = 'queued' AND j.lane IS NOT NULL AND j.wake_at IS NULL AND j.hold IS NULL) THEN 1
 	WHEN EXISTS (SELECT 1 FROM jobs j INDEXED BY jobs_expiring
 		WHERE expires_at <= :now AND state = 'queued' AND host IS NOT NULL) THEN 1
-	WHEN EXISTS (SELECT 1 FROM holds WHERE reason = :filling) THEN 1
+	WHEN EXISTS (SELECT 1 FROM holds h WHERE awaits = 'first_job' OR awaits = 'pool' AND EXISTS (
+		SELECT 1 FROM pool_states WHERE h.key = 'robots:' || endpoint AND ` + poolGoes + `)) THEN 1
 	ELSE EXISTS (` + tables.SelectLiftedHolds + `) END`
 
 // ReadOutlook reports on a batch, or on all jobs if batch is empty.
@@ -88,8 +95,7 @@ func ReadOutlook(db *store.DB, batch string, now time.Time) (outlook Outlook, er
 		return outlook, err
 	}
 	err = tx.Get(&outlook.Moving, selectMoving, sql.Named("batch", batch), sql.Named("now", store.At(now)),
-		sql.Named("retries", store.At(now.Add(retryPatience))), sql.Named("hosts", store.At(now.Add(hostPatience))),
-		sql.Named("filling", store.FillingReason), sql.Named("delay", store.DelayReason))
+		sql.Named("retries", store.At(now.Add(retryPatience))), sql.Named("hosts", store.At(now.Add(hostPatience))))
 	return outlook, err
 }
 

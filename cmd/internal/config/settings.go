@@ -10,6 +10,7 @@ import (
 	"crawld/fetcher"
 	"crawld/fetcher/weburl"
 	"crawld/scheduler"
+	"crawld/scheduler/dispatch"
 	"crawld/scheduler/limit"
 )
 
@@ -48,10 +49,10 @@ func (c Config) Limits() limit.Config {
 func (c Config) Scheduler(hasKey bool) scheduler.Config {
 	const day = 24 * time.Hour
 	settings := scheduler.Config{
-		Limits:       c.Limits(),
-		HasKey:       hasKey,
-		DirectHost:   scheduler.HostLimit{Concurrency: c.Direct.HostConcurrency, Delay: c.Direct.HostDelay.Duration},
-		Hosts:        map[string]scheduler.HostOverride{},
+		Config: dispatch.Config{
+			Limits: c.Limits(), HasKey: hasKey, Hosts: map[string]dispatch.HostOverride{},
+			DirectHost: dispatch.HostLimit{Concurrency: c.Direct.HostConcurrency, Delay: c.Direct.HostDelay.Duration},
+		},
 		Robots:       c.Direct.Robots,
 		UserAgent:    c.Direct.UserAgent,
 		MinFreeDisk:  c.MinFreeDisk.Bytes,
@@ -60,7 +61,7 @@ func (c Config) Scheduler(hasKey bool) scheduler.Config {
 	}
 	settings.DefaultEndpoint, _ = fetcher.ParseEndpoint(c.DefaultEndpoint) // empty if unset
 	for name, host := range c.Hosts {
-		override := scheduler.HostOverride{Concurrency: host.Concurrency}
+		override := dispatch.HostOverride{Concurrency: host.Concurrency}
 		if host.Delay != nil {
 			override.Delay = &host.Delay.Duration
 		}

@@ -1,18 +1,15 @@
 package feed
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/go-faster/jx"
+	"crawld/store"
 
-	"crawld/fetcher"
-	"crawld/fetcher/extract"
+	"github.com/go-faster/jx"
 )
 
 // member is a name and a value of a JSON object.
@@ -59,7 +56,7 @@ func (f *Feed) complete(row Row, extras []member) error {
 			return err
 		}
 	}
-	return f.checked.check(row)
+	return f.checkForm(row)
 }
 
 // respell writes values as the schema takes them.
@@ -123,70 +120,15 @@ func parseObject(members []member, text []byte) ([]member, error) {
 	return members, err
 }
 
-// settings are the columns that need more than the schema's check.
-type settings struct {
-	endpoint, fallback, method, headers, options, body, extract, include, exclude, maxAttempts string
-}
-
-// checked remembers settings that passed, up to a size.
-type checked struct {
-	last  settings
-	known map[settings]bool
-	bytes int
-}
-
-const maxCheckedBytes = 8 << 20
-
-func (c *checked) check(row Row) error {
-	s := settings{
-		row[endpointColumn], row[fallbackColumn], row[methodColumn], row[headersColumn], row[optionsColumn],
-		row[bodyColumn], row[extractColumn], row[includeColumn], row[excludeColumn], row[maxAttemptsColumn],
-	}
-	if s == c.last || c.known[s] {
-		return nil
-	}
-	if err := s.check(); err != nil {
-		return err
-	}
-	for _, value := range row {
-		c.bytes += 16 + len(value)
-	}
-	if c.known == nil || c.bytes > maxCheckedBytes {
-		c.known, c.bytes = map[settings]bool{}, 0
-	}
-	c.last, c.known[s] = s, true
-	return nil
-}
-
-func (s settings) check() (err error) {
-	attempts, _ := strconv.ParseFloat(strings.TrimSpace(s.maxAttempts), 64) // the schema checks it
-	spec := fetcher.Spec{Method: s.method, Headers: s.headers, Options: s.options, Body: []byte(s.body), Resend: attempts > 1}
-	if s.endpoint != "" {
-		if spec.Endpoint, err = fetcher.ParseEndpoint(s.endpoint); err != nil {
-			return err
-		}
-	}
-	for name := range strings.SplitSeq(s.fallback, ",") {
-		if endpoint, err := fetcher.ParseEndpoint(strings.TrimSpace(name)); err == nil {
-			spec.Fallback = append(spec.Fallback, endpoint)
-		}
-	}
-	if _, err := fetcher.NewRequest(spec); err != nil {
-		return err
-	}
-	if s.extract != "" {
-		if _, err := extract.Parse(s.extract); err != nil {
-			return err
-		}
-	}
-	return cmp.Or(checkPattern("include", s.include), checkPattern("exclude", s.exclude))
-}
-
-func checkPattern(name, pattern string) error {
-	if _, err := regexp.Compile(pattern); err != nil {
-		return fmt.Errorf("%s takes a regular expression: %w", name, err)
-	}
-	return nil
+// checkForm checks the columns that need more than the schema's check, as the daemon will.
+func (f *Feed) checkForm(row Row) error {
+	attempts, _ := strconv.ParseFloat(strings.TrimSpace(row[maxAttemptsColumn]), 64) // the schema checks it
+	_, err := f.forms.Read(&store.Input{
+		Endpoint: row[endpointColumn], Fallback: row[fallbackColumn], Method: row[methodColumn], Headers: row[headersColumn],
+		Options: row[optionsColumn], Body: row[bodyColumn], Extract: row[extractColumn],
+		Include: row[includeColumn], Exclude: row[excludeColumn], MaxAttempts: int(attempts),
+	})
+	return err
 }
 
 // CheckDefaults reports a mistake in Defaults alone, so that no line is blamed
@@ -202,5 +144,5 @@ func (f *Feed) CheckDefaults(form func(row []string) error) error {
 		return err
 	}
 	row[endpointColumn] = "" // whether the rest fits it depends on each row's own columns
-	return f.checked.check(row)
+	return f.checkForm(row)
 }

@@ -16,6 +16,7 @@ import (
 	"golang.org/x/text/encoding"
 
 	"crawld/fetcher/weburl"
+	"crawld/scheduler/rules"
 	"crawld/store"
 )
 
@@ -76,7 +77,7 @@ type Feed struct {
 	Note func(text string)
 
 	sources    []source
-	checked    checked
+	forms      rules.Forms
 	keyedByAll bool // a row has used the default dedupe_key
 }
 

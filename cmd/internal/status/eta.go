@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"crawld/fetcher"
-	"crawld/scheduler"
+	"crawld/scheduler/dispatch"
 	"crawld/scheduler/limit"
 	"crawld/store/report"
 )
@@ -109,7 +109,7 @@ func (p Pool) rate(now time.Time) float64 {
 	switch {
 	case p.BoundBy == limit.BoundLostCalls:
 		return 0
-	case p.BoundBy == scheduler.BoundHosts || p.BoundBy == scheduler.BoundStorage:
+	case p.BoundBy == dispatch.BoundHosts || p.BoundBy == dispatch.BoundStorage:
 		return seen
 	case p.Concurrency > 0 && p.CallMS > 0:
 		return float64(p.Concurrency) * 1000 / float64(p.CallMS)

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"crawld/fetcher"
-	"crawld/scheduler"
+	"crawld/scheduler/dispatch"
 	"crawld/scheduler/limit"
 )
 
@@ -23,7 +23,8 @@ var causes = map[string]struct{ cause, remedy string }{
 	limit.ReasonPerDay:        {"today's calls are used up", ""},
 	limit.ReasonCooldown:      {"FourA asked for a cooldown after too many refusals", "If other clients use the account, lower foura.share."},
 	limit.ReasonOutage:        {"FourA is not answering properly", "Jobs wait without using attempts."},
-	scheduler.ReasonLowDisk:   {"free disk space is below min_free_disk", "Work goes on when there is room."},
+	dispatch.ReasonLowDisk:    {"free disk space is below min_free_disk", "Work goes on when there is room."},
+	dispatch.ReasonProxyDown:  {"the outbound proxy does not answer", "Check proxy under [direct]. Jobs wait without using attempts."},
 
 	limit.ReasonNeeds(fetcher.Single):  {"auto may use single, which you have paused", "Go on with crawld resume single."},
 	limit.ReasonNeeds(fetcher.Proxy):   {"auto may use proxy, which you have paused", "Go on with crawld resume proxy."},
@@ -71,12 +72,12 @@ func (s *Snapshot) why(p Pool) string {
 		return "Waiting for calls lost in a crash, which may still have their slots at FourA. One call goes first when they should have ended."
 	case limit.BoundPaused, limit.BoundStopped:
 		return "Waiting for a pause to end, its own or that of a pool which it needs."
-	case scheduler.BoundHosts:
+	case dispatch.BoundHosts:
 		if p.Endpoint == fetcher.Direct {
 			return "Bound by its hosts: each is resting, or at its host_concurrency or host_delay."
 		}
 		return "Bound by its hosts: each is resting, or at its limit under [hosts]."
-	case scheduler.BoundStorage:
+	case dispatch.BoundStorage:
 		return "Bound by storage: results arrive faster than the disk takes them."
 	}
 	return "No limit holds it back: its jobs are in flight or waiting for a retry."

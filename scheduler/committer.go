@@ -1,0 +1,178 @@
+package scheduler
+
+import (
+	"context"
+	"log/slog"
+	"sync/atomic"
+	"time"
+
+	"crawld/fetcher"
+	"crawld/scheduler/dispatch"
+	"crawld/scheduler/internal/times"
+	"crawld/scheduler/rules"
+	"crawld/store/queue"
+)
+
+// committer is the one goroutine that holds a transaction. Each stores the dispatcher's
+// batch, takes in new rows and orders, and leases what the dispatcher asks for.
+type committer struct {
+	db         *queue.Writer
+	dispatcher *lockedDispatcher
+	monitor    *monitor
+	config     *atomic.Pointer[Config]
+	log        *slog.Logger
+	// written says that someone may have written the files, and idle that no job is left in hand.
+	written, idle signal
+	// idlePoll is the longest time between two looks at the files.
+	idlePoll time.Duration
+
+	forms     rules.Forms
+	sessions  sessions
+	schedules schedules
+	retention retention
+	warned    map[string]bool
+	// unsaved holds the batches that the commit under way stores. They survive a failed one.
+	unsaved             []*dispatch.Batch
+	recovered, stopping bool
+	// nextAt is when a commit is due even if nothing happens; zero for never.
+	nextAt time.Time
+}
+
+func newCommitter(db *queue.Writer, d *lockedDispatcher, m *monitor, config *atomic.Pointer[Config], log *slog.Logger) *committer {
+	return &committer{
+		db: db, dispatcher: d, monitor: m, config: config, log: log,
+		written: newSignal(), idle: newSignal(), idlePoll: 500 * time.Millisecond,
+		sessions: sessions{known: map[string]*session{}, log: log}, warned: map[string]bool{},
+	}
+}
+
+// commit runs one transaction and returns how many reports it stored.
+func (c *committer) commit(now time.Time) (reports int, err error) {
+	c.takeBatch()
+	var (
+		calls  []*dispatch.Call
+		nextAt time.Time
+	)
+	working := !c.stopping && !c.monitor.storage.NearlyFull
+	done, err := c.db.Write(now, c.admit, func(tx *queue.Tx) {
+		if tx.Outside {
+			c.sessions.dropDeleted(tx, c.dispatcher)
+			c.schedules.at = now
+		}
+		for _, batch := range c.unsaved {
+			tx.Apply(&batch.Batch)
+			c.sessions.save(tx, batch.Sessions)
+		}
+		if tx.Outside {
+			c.obey(tx)
+		}
+		if working {
+			c.runSchedules(tx, now)
+			tx.Advance()
+			calls = c.lease(tx, now)
+			nextAt = times.Earliest(c.schedules.at, tx.NextTimer())
+		}
+		nextAt = times.Earliest(nextAt, c.retention.run(tx, c.config.Load(), now))
+	})
+	if err != nil {
+		c.nextAt, c.schedules.at, c.retention.at = now, now, now
+		return 0, err
+	}
+	logEvents(c.log, done.Events)
+	if done.More && working {
+		nextAt = now
+	} else if len(calls) > 0 {
+		c.dispatcher.commitSoon.raise()
+	}
+	c.nextAt = nextAt
+	reports = c.handOver(calls, now)
+	c.log.LogAttrs(context.Background(), slog.LevelDebug, "commit", slog.Int("reports", reports), slog.Int("leases", len(calls)))
+	return reports, nil
+}
+
+func (c *committer) takeBatch() {
+	c.dispatcher.ask(func(d *dispatch.Dispatcher, now time.Time) {
+		c.dispatcher.commitSoon.clear() // this commit answers them
+		c.dispatcher.commitNow.clear()
+		if batch := d.TakeBatch(now); batch != nil {
+			c.unsaved = append(c.unsaved, batch)
+		}
+	})
+}
+
+// obey passes on what the operator has written. The pools' states commit with the
+// orders that changed them, or a command that waits for a stop to end would give up.
+func (c *committer) obey(tx *queue.Tx) {
+	orders := dispatch.Orders{Holds: tx.Holds(), Pools: tx.TakePoolOrders()}
+	if tx.Failed() {
+		return
+	}
+	var states queue.Batch
+	c.dispatcher.tell(func(d *dispatch.Dispatcher, now time.Time) { states.Pools = d.Obey(orders, now) })
+	tx.Apply(&states)
+}
+
+// handOver tells the dispatcher what has been committed, and returns how many reports that was.
+func (c *committer) handOver(calls []*dispatch.Call, now time.Time) (reports int) {
+	for _, batch := range c.unsaved {
+		reports += len(batch.Reports)
+		c.sessions.stored(batch.Sessions)
+		for _, result := range batch.Large {
+			result.Release()
+		}
+	}
+	c.sessions.forgetIdle(now)
+	c.dispatcher.tell(func(d *dispatch.Dispatcher, now time.Time) {
+		for _, batch := range c.unsaved {
+			d.Stored(batch, now)
+		}
+		d.Leased(calls, now)
+		if _, reports := d.Unsaved(); !reports && !d.Busy() {
+			c.idle.raise()
+		}
+	})
+	c.unsaved = nil
+	return reports
+}
+
+// lease fills the buffers of the pools that are running.
+func (c *committer) lease(tx *queue.Tx, now time.Time) (calls []*dispatch.Call) {
+	cfg := c.config.Load()
+	robots := robotsReader{tx: tx, dispatcher: c.dispatcher, userAgent: cfg.UserAgent}
+	for _, endpoint := range fetcher.Endpoints {
+		var (
+			demand *queue.Demand
+			holds  rules.Holds
+		)
+		c.dispatcher.ask(func(d *dispatch.Dispatcher, now time.Time) { demand, holds = d.Demand(endpoint, now) })
+		if demand == nil {
+			continue
+		}
+		for _, lease := range tx.Lease(string(endpoint), demand, holds.Screen(&c.forms)) {
+			session, shared := c.sessions.load(tx, lease.Session, now)
+			task := rules.NewTask(lease, &c.forms, shared, cfg.Robots)
+			calls = append(calls, dispatch.NewCall(task, session, robots.permit(task, now), now))
+		}
+	}
+	return calls
+}
+
+// admit is the store's one call back. It warns of jobs that wait for a setting.
+func (c *committer) admit(job *queue.Job) (*queue.Hold, error) {
+	cfg := c.config.Load()
+	hold, err := rules.Admit(job, cfg.UsualEndpoint(), &c.forms)
+	switch {
+	case hold != nil:
+		c.warnOnce("jobs are waiting: " + hold.Reason)
+	case err == nil && job.Pool != string(fetcher.Direct) && !cfg.HasKey:
+		c.warnOnce("FourA jobs are waiting for an API key: set FOURA_API_KEY or the systemd credential foura_api_key")
+	}
+	return hold, err
+}
+
+func (c *committer) warnOnce(message string) {
+	if !c.warned[message] {
+		c.warned[message] = true
+		c.log.Warn(message)
+	}
+}

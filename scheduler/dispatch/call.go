@@ -1,0 +1,127 @@
+package dispatch
+
+import (
+	"time"
+
+	"crawld/fetcher"
+	"crawld/fetcher/weburl"
+	"crawld/scheduler/limit"
+	"crawld/scheduler/rules"
+)
+
+// LeaseLife is how long a lease may wait in a buffer. It bounds, after a crash,
+// when its call can have been sent.
+const LeaseLife = 30 * time.Second
+
+// Job is a leased job, from its lease to its report.
+type Job struct {
+	*rules.Task
+	// Session is nil for a job that has none.
+	Session *Session
+
+	leasedAt time.Time
+	// track is how the job's endpoint has fared with its host, if it can fall back.
+	// probes means that it tries the endpoint although that is ruled out.
+	track  *track
+	probes bool
+}
+
+// Call is one request: a job's own, the next hop of its redirect, or the robots.txt
+// that either needs. It waits in a lane, and is then handed to a worker.
+type Call struct {
+	*Job
+	Request *fetcher.Request
+	URL     weburl.URL
+
+	permit rules.Permit
+	// hop is set behind a redirect.
+	hop *hop
+	// asker is set for robots.txt: it is the call that goes on once the file is known.
+	asker *Call
+
+	// The rest is set when the call starts.
+	lane      *lane
+	host      *host
+	slot      *limit.Call
+	trials    []*trial
+	startedAt time.Time
+	// bytes is what its answer counts for in the backlog.
+	bytes int
+}
+
+// hop is what a call knows of the redirects that led to it.
+type hop struct {
+	// began is when the first request of the chain started.
+	began    time.Time
+	redirect fetcher.Result
+}
+
+// NewCall returns a job's first call. permit is zero if robots.txt is not known yet.
+func NewCall(task *rules.Task, session *Session, permit rules.Permit, leasedAt time.Time) *Call {
+	return &Call{Job: &Job{Task: task, Session: session, leasedAt: leasedAt}, Request: &task.Request, URL: task.URL, permit: permit}
+}
+
+// ForRobots reports whether the call fetches robots.txt.
+func (c *Call) ForRobots() bool { return c.asker != nil }
+
+// PageURL is the URL that the call fetches, or whose robots.txt it does.
+func (c *Call) PageURL() weburl.URL { return c.forPage().URL }
+
+// forPage returns the call for the job's page that c is, or that waits for c.
+func (c *Call) forPage() *Call {
+	if c.asker != nil {
+		return c.asker
+	}
+	return c
+}
+
+// midway is whether requests have been made that giving the job back would waste.
+func (c *Call) midway() bool { return c.hop != nil || c.forPage().hop != nil }
+
+func (c *Call) beginsJob() bool { return !c.midway() }
+
+// mustFinish is whether giving the job back would fail it, as it may be sent only once.
+func (c *Call) mustFinish() bool { return c.forPage().hop != nil && !c.MayResend() }
+
+func (c *Call) needsRobots() bool { return c.ObeysRobots && c.asker == nil && !c.permit.Known }
+
+// rank puts robots.txt before the hops that may wait for it, and hops before new jobs.
+func (c *Call) rank() int {
+	switch {
+	case c.asker != nil:
+		return 2
+	case c.hop != nil:
+		return 1
+	}
+	return 0
+}
+
+// urgency compares two calls by rank and priority: it is positive if c is more urgent.
+func (c *Call) urgency(other *Call) int {
+	switch {
+	case c.rank() != other.rank():
+		return c.rank() - other.rank()
+	case c.Lease.Priority == other.Lease.Priority:
+		return 0
+	case c.Lease.Priority > other.Lease.Priority:
+		return 1
+	}
+	return -1
+}
+
+func (c *Call) before(other *Call) bool {
+	urgency := c.urgency(other)
+	return urgency > 0 || urgency == 0 && c.Lease.ID < other.Lease.ID
+}
+
+// outlived is whether the job's lease may no longer be used for this call.
+func (c *Call) outlived(now time.Time) bool {
+	lease := c.Lease
+	switch {
+	case lease.Void():
+		return true
+	case c.midway():
+		return !c.mustFinish() && lease.Expired(now)
+	}
+	return lease.Edited() || lease.Expired(now) || now.Sub(c.leasedAt) >= LeaseLife || c.Session != nil && c.Session.deleted
+}

@@ -1,0 +1,103 @@
+package dispatch
+
+import (
+	"fmt"
+	"time"
+
+	"crawld/fetcher"
+	"crawld/scheduler/rules"
+	"crawld/store"
+	"crawld/store/queue"
+)
+
+// vainLimit jobs in a row that cost credits and give nothing pause their batch.
+const vainLimit = 200
+
+// holds mirrors the table of that name, with the edits that are on their way to it.
+type holds struct {
+	rules.Holds
+	// lent is whether a snapshot shares the set, so that an edit must copy it first.
+	lent bool
+	// vain counts, by batch, the last jobs that were paid for in vain.
+	vain map[string]int
+}
+
+func newHolds() holds { return holds{vain: map[string]int{}} }
+
+func (h *holds) snapshot() rules.Holds {
+	h.lent = true
+	return h.Holds
+}
+
+func (h *holds) replace(stored []queue.Hold, unsaved []queue.HoldEdit) {
+	h.Holds, h.lent = rules.Holds{}, false
+	for _, hold := range stored {
+		h.Apply(queue.HoldEdit{Hold: hold})
+	}
+	for _, edit := range unsaved {
+		h.Apply(edit)
+	}
+}
+
+func (h *holds) edit(edit queue.HoldEdit, out *outbox) {
+	if h.lent {
+		h.Holds, h.lent = h.Clone(), false
+	}
+	h.Apply(edit)
+	batch := out.write()
+	batch.Holds = append(batch.Holds, edit)
+}
+
+// place places a hold and reports whether it is new. It leaves alone one that waits
+// for a person.
+func (h *holds) place(hold queue.Hold, out *outbox) bool {
+	if old, found := h.Get(hold.HoldKey); found && (old == hold || old.Awaits == queue.AwaitsPerson) {
+		return false
+	}
+	h.edit(queue.HoldEdit{Hold: hold}, out)
+	return true
+}
+
+// announce places a hold that a person should know of, and reports whether it is new.
+func (h *holds) announce(hold queue.Hold, endpoint fetcher.Endpoint, now time.Time, out *outbox) bool {
+	isNew := h.place(hold, out)
+	if isNew {
+		out.log(queue.Event{At: now, Endpoint: string(endpoint), Kind: queue.EventHold, Reason: hold.Reason})
+	}
+	return isNew
+}
+
+func (h *holds) lift(key queue.HoldKey, out *outbox) {
+	if _, found := h.Get(key); found {
+		h.edit(queue.HoldEdit{Hold: queue.Hold{HoldKey: key}, Lift: true}, out)
+	}
+}
+
+// placeForRefusal holds the jobs that ask for what the plan has just refused, if it has.
+func (h *holds) placeForRefusal(t *rules.Task, endpoint fetcher.Endpoint, r *fetcher.Result, now time.Time, out *outbox) (key queue.HoldKey, isNew bool) {
+	if !rules.FeatureRefused(r) {
+		return queue.HoldKey{}, false
+	}
+	hold := t.FeatureHold(endpoint, r.Refusal)
+	return hold.HoldKey, h.announce(hold, endpoint, now, out)
+}
+
+// countVain pauses a batch that keeps paying for nothing.
+func (h *holds) countVain(t *rules.Task, end rules.Conclusion, now time.Time, out *outbox) {
+	ending, batch := end.Report.Ending, t.Lease.Batch
+	switch {
+	case ending == nil || t.Endpoint == fetcher.Direct:
+	case ending.State == store.Done && !end.Empty:
+		delete(h.vain, batch)
+	case end.Report.Progress.Credits > 0:
+		h.vain[batch]++
+	}
+	if h.vain[batch] >= vainLimit {
+		delete(h.vain, batch)
+		h.announce(queue.Hold{
+			HoldKey: queue.HoldKey{Kind: queue.BatchHold, Name: batch},
+			Reason: fmt.Sprintf("the last %d jobs of batch %q cost credits and gave nothing: "+
+				"look at their results, then run crawld resume --batch NAME", vainLimit, batch),
+		}, t.Endpoint, now, out)
+	}
+}

@@ -1,0 +1,93 @@
+package dispatch
+
+import (
+	"time"
+
+	"crawld/fetcher"
+	"crawld/store/queue"
+)
+
+// Urgency says how soon a commit is wanted.
+type Urgency int
+
+// CommitNow is for a commit that a call is waiting for.
+const (
+	NoCommit Urgency = iota
+	CommitSoon
+	CommitNow
+)
+
+// Batch is what one commit must store. It is not changed once it has been taken.
+type Batch struct {
+	queue.Batch
+	// Sessions holds the sessions to save.
+	Sessions map[*Session]SessionState
+	// Large holds the results whose memory is to be released once they are stored.
+	Large []*fetcher.Result
+
+	// marked holds the calls that go out once their leases are marked.
+	marked []*Call
+	frees  backlog
+}
+
+// backlog measures answers that are not stored yet.
+type backlog struct{ calls, bytes int }
+
+// full is whether new jobs must wait for the disk.
+func (b backlog) full() bool { return b.calls >= 8192 || b.bytes >= 32<<20 }
+
+// outbox gathers the dispatcher's decisions until they are taken.
+type outbox struct {
+	calls   []*Call
+	batch   Batch
+	written bool
+	urgency Urgency
+	backlog backlog
+}
+
+func (o *outbox) ask(urgency Urgency) { o.urgency = max(o.urgency, urgency) }
+
+// write returns the next batch, to add to.
+func (o *outbox) write() *Batch {
+	o.written = true
+	o.ask(CommitSoon)
+	return &o.batch
+}
+
+func (o *outbox) report(report *queue.Report) {
+	batch := o.write()
+	batch.Reports = append(batch.Reports, report)
+}
+
+func (o *outbox) log(event queue.Event) {
+	batch := o.write()
+	batch.Events = append(batch.Events, event)
+}
+
+// TakeBatch returns what there is to store, or nil.
+func (d *Dispatcher) TakeBatch(now time.Time) *Batch {
+	d.review(now)
+	o := &d.outbox
+	o.urgency = NoCommit
+	if !o.written {
+		return nil
+	}
+	batch := o.batch
+	o.batch, o.written = Batch{}, false
+	return &batch
+}
+
+// Stored says that a batch has been committed.
+func (d *Dispatcher) Stored(batch *Batch, now time.Time) {
+	d.outbox.backlog.calls -= batch.frees.calls
+	d.outbox.backlog.bytes -= batch.frees.bytes
+	for _, c := range batch.marked {
+		d.sendMarked(c, now)
+	}
+}
+
+// Unsaved reports whether there is anything that TakeBatch has yet to give, and
+// whether that includes a report.
+func (d *Dispatcher) Unsaved() (anything, reports bool) {
+	return d.outbox.written, len(d.outbox.batch.Reports) > 0
+}

@@ -1,0 +1,119 @@
+package dispatch
+
+import (
+	"math"
+	"time"
+
+	"github.com/hashicorp/golang-lru/v2/simplelru"
+
+	"crawld/fetcher"
+	"crawld/fetcher/weburl"
+	"crawld/scheduler/rules"
+	"crawld/store/queue"
+)
+
+// robotsCacheBytes bounds the files in memory. The database has the rest.
+const robotsCacheBytes = 24 << 20
+
+// robotsFiles holds the robots.txt of the sites in use, and knows which are being fetched.
+// Both are by origin.
+type robotsFiles struct {
+	cache    *simplelru.LRU[string, *rules.Robots]
+	bytes    int
+	fetching map[string]*trial
+}
+
+func newRobotsFiles() robotsFiles {
+	return robotsFiles{cache: newCache[string, *rules.Robots](math.MaxInt), fetching: map[string]*trial{}}
+}
+
+func (f *robotsFiles) forget() {
+	f.cache.Purge()
+	f.bytes = 0
+}
+
+// fresh returns the file that governs u, or nil.
+func (f *robotsFiles) fresh(u weburl.URL, now time.Time) *rules.Robots {
+	if file, found := f.cache.Get(u.Origin()); found && file.Fresh(now) {
+		return file
+	}
+	return nil
+}
+
+func (f *robotsFiles) add(file *rules.Robots) {
+	if old, found := f.cache.Peek(file.Origin); found {
+		f.bytes -= old.Size()
+	}
+	f.cache.Add(file.Origin, file)
+	f.bytes += file.Size()
+	for f.bytes > robotsCacheBytes && f.cache.Len() > 1 {
+		_, old, _ := f.cache.RemoveOldest()
+		f.bytes -= old.Size()
+	}
+}
+
+// end notes that the file for u is no longer being fetched, and returns the lanes to wake.
+func (f *robotsFiles) end(u weburl.URL) []*lane {
+	fetch := f.fetching[u.Origin()]
+	delete(f.fetching, u.Origin())
+	return fetch.end()
+}
+
+// robotsHoldKey is for jobs whose robots.txt needs an endpoint that is not running.
+func robotsHoldKey(endpoint fetcher.Endpoint) queue.HoldKey {
+	return queue.HoldKey{Kind: queue.RobotsHold, Name: string(endpoint)}
+}
+
+// Robots returns the robots.txt for u if it is in memory, or nil.
+func (d *Dispatcher) Robots(u weburl.URL, now time.Time) *rules.Robots { return d.robots.fresh(u, now) }
+
+// LearnRobots keeps a robots.txt in memory. If it is not stored yet, row is its row.
+func (d *Dispatcher) LearnRobots(file *rules.Robots, row *queue.RobotsFile) {
+	d.robots.add(file)
+	if row != nil {
+		batch := d.outbox.write()
+		batch.Robots = append(batch.Robots, *row)
+		batch.frees.bytes += len(row.Body)
+		d.outbox.backlog.bytes += len(row.Body)
+	}
+}
+
+// seekRobots has robots.txt fetched for c, the pool's best call, or has c wait for
+// the call that is fetching it.
+func (d *Dispatcher) seekRobots(p *pool, c *Call, now time.Time) {
+	l, origin := p.ready[0], c.URL.Origin()
+	if fetch := d.robots.fetching[origin]; fetch != nil {
+		p.park(l)
+		fetch.await(l)
+		return
+	}
+	request := c.Request.ForRobots(rules.RobotsURL(c.URL))
+	if other := d.pools.of(request.Endpoint); other != p && !other.leasable {
+		hold := queue.Hold{HoldKey: robotsHoldKey(other.endpoint), Awaits: queue.AwaitsPool,
+			Reason: "its robots.txt is fetched on " + string(other.endpoint) + ", which is not running"}
+		d.holds.place(hold, &d.outbox)
+		d.settle(p, d.postponed(c, rules.Facts{Now: now, Hold: hold.HoldKey}), now)
+		return
+	}
+	p.remove(l, func(other *Call) bool { return other == c })
+	d.robots.fetching[origin] = &trial{calls: 1}
+	d.enqueue(&Call{Job: c.Job, Request: request, URL: weburl.URL{Text: request.URL, Host: c.URL.Host}, asker: c}, now)
+}
+
+// RobotsRead ends a call that has brought a robots.txt, and lets the calls go on that
+// wait for it.
+func (d *Dispatcher) RobotsRead(c *Call, r *fetcher.Result, file *rules.Robots, row *queue.RobotsFile, now time.Time) {
+	answer := *r
+	answer.Cause = fetcher.NoFault // a 403 or 404 settles the question too
+	d.vacate(c, &answer, now)
+	d.finish(c)
+	d.LearnRobots(file, row)
+	if endpoint := c.Request.Endpoint; endpoint != fetcher.Direct { // it costs credits, so it is logged
+		attempt := rules.Attempt(r, rules.Facts{Now: now, StartedAt: c.startedAt, Endpoint: endpoint})
+		attempt.RobotsURL, attempt.Batch = row.URL, c.Lease.Batch
+		d.outbox.report(&queue.Report{Attempt: attempt})
+	}
+	d.pools.offer(d.robots.end(c.asker.URL))
+	c.asker.permit = file.Permit(c.asker.URL)
+	d.enqueue(c.asker, now)
+}

@@ -1,0 +1,144 @@
+package dispatch
+
+import (
+	"strings"
+	"time"
+
+	"crawld/fetcher"
+	"crawld/scheduler/limit"
+	"crawld/store/queue"
+)
+
+// What holds a pool back, beside the governor's bounds.
+const (
+	BoundHosts   limit.Bound = "hosts"
+	BoundStorage limit.Bound = "storage"
+)
+
+// Why a pool stops, beside the governor's reasons.
+const (
+	ReasonLowDisk   = "low_disk"
+	ReasonProxyDown = "proxy_down"
+)
+
+// A pause that has more than stopFrom to go counts as a stop, which is not waited for.
+const stopFrom = 2 * time.Minute
+
+// standing is a pool's account of itself, as the database shows it.
+type standing struct {
+	// leasable is whether the pool took leases at the last review, and starved
+	// whether it then took all that it asked for.
+	leasable, starved bool
+	pausedByUser      bool
+	load              load
+	// saved is the state that was last sent to the store.
+	saved queue.PoolState
+}
+
+func newStanding(endpoint fetcher.Endpoint) standing {
+	return standing{load: newLoad(endpoint), saved: queue.PoolState{Endpoint: string(endpoint)}}
+}
+
+func (s *standing) setPaused(paused bool, now time.Time, out *outbox) {
+	if paused == s.pausedByUser {
+		return
+	}
+	s.pausedByUser = paused
+	kind := limit.EventResume
+	if paused {
+		kind = limit.EventPause
+	}
+	out.log(queue.Event{At: now, Endpoint: s.saved.Endpoint, Kind: kind, Reason: "by you"})
+}
+
+// save writes the pool's state and load, where they have changed.
+func (s *standing) save(status limit.Status, now time.Time, out *outbox) {
+	var learned []string
+	if status.ConcurrencyLearned {
+		learned = append(learned, "concurrency")
+	}
+	if status.PerMinuteLearned {
+		learned = append(learned, "per_minute")
+	}
+	state := queue.PoolState{
+		Endpoint: s.saved.Endpoint, State: string(status.State), Reason: status.Reason,
+		ResumesAt: status.ResumesAt.Round(0).Truncate(time.Millisecond), InFlight: s.load.inFlight,
+		Concurrency: status.Concurrency, PerMinute: status.PerMinute, PerDay: status.PerDay,
+		Learned: strings.Join(learned, ","), BoundBy: string(s.load.bound),
+	}
+	if state != s.saved {
+		s.saved = state
+		batch := out.write()
+		batch.Pools = append(batch.Pools, state)
+	}
+	s.load.save(now, out)
+}
+
+func (s *standing) noteBound(bound limit.Bound, now time.Time, out *outbox) {
+	if bound == limit.BoundNone && !s.leasable && s.saved.State != string(limit.Running) {
+		bound = limit.Bound(s.saved.State) // paused or stopped, with its leases given back
+	}
+	s.load.setBound(bound, now, out)
+}
+
+// status is the governor's word on a pool, unless the disk or its route stops it first.
+func (d *Dispatcher) status(p *pool, now time.Time) limit.Status {
+	status := d.governor.Status(p.endpoint, now)
+	switch until := p.route.pausedUntil; {
+	case d.storage.NearlyFull:
+		status.State, status.Reason, status.ResumesAt = limit.Stopped, ReasonLowDisk, time.Time{}
+	case until.Sub(p.route.pausedAt) > stopFrom && until.After(now):
+		status.State, status.Reason, status.ResumesAt = limit.Stopped, ReasonProxyDown, until
+	case until.After(now):
+		status.State, status.Reason, status.ResumesAt = limit.Paused, ReasonProxyDown, until
+	}
+	return status
+}
+
+// mayLease is whether a pool can use leases: it runs, or its pause is over.
+func (d *Dispatcher) mayLease(p *pool, status limit.Status, now time.Time) bool {
+	over := !status.ResumesAt.IsZero() && !status.ResumesAt.After(now)
+	return (status.State == limit.Running || over) && !p.pausedByUser && !d.stopping
+}
+
+// review puts what has changed about the pools into the next batch, and gives back
+// the leases of those that have paused.
+func (d *Dispatcher) review(now time.Time) {
+	for _, p := range d.pools {
+		status := d.status(p, now)
+		p.leasable = d.mayLease(p, status, now)
+		if p.leasable {
+			d.holds.lift(robotsHoldKey(p.endpoint), &d.outbox)
+		} else {
+			p.starved = false
+			for _, l := range p.lanes {
+				d.giveBack(p, l, now, func(c *Call) bool { return c.beginsJob() || d.held(p, c) })
+			}
+		}
+		p.save(status, now, &d.outbox)
+	}
+	for _, e := range d.governor.TakeEvents() {
+		d.outbox.log(queue.Event{At: e.At, Endpoint: string(e.Endpoint), Kind: e.Kind, Reason: e.Reason, Until: e.Until})
+	}
+	if state, changed := d.governor.Memory(); changed {
+		d.outbox.write().Limits = state
+	}
+}
+
+// ReviewAt returns when a pool that took no leases at the last commit will take them
+// again, which may be now; zero if no time brings that.
+func (d *Dispatcher) ReviewAt(now time.Time) (at time.Time) {
+	for _, p := range d.pools {
+		if p.leasable {
+			continue
+		}
+		status := d.status(p, now)
+		if d.mayLease(p, status, now) {
+			return now
+		}
+		if status.ResumesAt.After(now) && (at.IsZero() || status.ResumesAt.Before(at)) {
+			at = status.ResumesAt
+		}
+	}
+	return at
+}

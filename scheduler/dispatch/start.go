@@ -1,0 +1,241 @@
+package dispatch
+
+import (
+	"time"
+
+	"crawld/fetcher"
+	"crawld/scheduler/internal/times"
+	"crawld/scheduler/limit"
+	"crawld/scheduler/rules"
+	"crawld/store/queue"
+)
+
+// Ready is what the dispatcher has decided since it was last asked.
+type Ready struct {
+	// Calls are to be made now. The slice is good until the next event.
+	Calls []*Call
+	// WakeAt is when to ask again even if nothing happens; zero for never.
+	WakeAt time.Time
+	Commit Urgency
+}
+
+// Ready starts every call that may start now, one for each pool in turn.
+func (d *Dispatcher) Ready(now time.Time) Ready {
+	d.pools.offer(d.timers.due(now))
+	var wakeAt time.Time
+	for changed := true; changed; {
+		changed, wakeAt = false, time.Time{}
+		for _, p := range d.pools {
+			moved, retryAt := d.advance(p, now)
+			changed, wakeAt = changed || moved, times.Earliest(wakeAt, retryAt)
+		}
+	}
+	o := &d.outbox
+	ready := Ready{Calls: o.calls, WakeAt: times.Earliest(wakeAt, d.timers.next()), Commit: o.urgency}
+	o.calls, o.urgency = o.calls[:0], NoCommit
+	return ready
+}
+
+// advance starts, settles or parks the pool's best call, or says when to ask again.
+func (d *Dispatcher) advance(p *pool, now time.Time) (moved bool, retryAt time.Time) {
+	c := p.next()
+	if c != nil && (d.divert(p, c, now) || d.detain(p, c, now)) {
+		return true, time.Time{}
+	}
+	bound := d.obstacle(p, c)
+	d.governor.Demand(p.endpoint, c != nil && bound == limit.BoundNone, now)
+	if c == nil || bound != limit.BoundNone {
+		p.noteBound(bound, now, &d.outbox)
+		return false, time.Time{}
+	}
+	verdict := d.governor.Check(p.endpoint, now)
+	if !verdict.OK {
+		p.noteBound(verdict.Bound, now, &d.outbox)
+		return false, verdict.RetryAt
+	}
+	d.start(p, now)
+	return true, time.Time{}
+}
+
+// holdOn returns the key of a hold that a call must wait for, or zero.
+func (d *Dispatcher) holdOn(c *Call) queue.HoldKey {
+	if c.mustFinish() {
+		return queue.HoldKey{}
+	}
+	return d.holds.On(c.Lease.Job, c.Asks)
+}
+
+// held is whether a hold or the operator's pause keeps a call from starting.
+func (d *Dispatcher) held(p *pool, c *Call) bool {
+	return p.pausedByUser && !c.mustFinish() || d.holdOn(c) != queue.HoldKey{}
+}
+
+// divert settles the pool's best call without making it, where that is its due.
+func (d *Dispatcher) divert(p *pool, c *Call, now time.Time) bool {
+	l := p.ready[0]
+	if c.needsRobots() {
+		c.permit = d.robots.fresh(c.URL, now).Permit(c.URL)
+	}
+	if c.permit.Known {
+		l.host.crawlDelay = c.permit.CrawlDelay
+	}
+	var report *queue.Report
+	switch {
+	case c.outlived(now):
+		report = d.postponed(c, rules.Facts{Now: now})
+	case c.Problem != nil:
+		report = c.Failed(fetcher.ClientError, c.Problem.Error())
+	case d.held(p, c):
+		report = d.postponed(c, rules.Facts{Now: now, Hold: d.holdOn(c)})
+	case c.permit.Forbidden != "" && c.hop != nil:
+		why := "redirected to " + c.URL.Redacted() + ": " + c.permit.Forbidden
+		report = d.endAtHop(c, rules.Blocked(c.hop.redirect, why), rules.Facts{Now: now})
+	case c.permit.Forbidden != "":
+		report = c.Failed(fetcher.Blocked, c.permit.Forbidden)
+	case l.host.givenUpUntil.After(now) && c.beginsJob():
+		l.host.givenUpUntil = now.Add(giveUpGap)
+		report = c.Failed(fetcher.ApplicationFail, "not sent: for an hour "+l.host.answers.reason+", while other hosts answered")
+	default:
+		return false
+	}
+	d.settle(p, report, now)
+	return true
+}
+
+// settle ends the lease of the pool's best call.
+func (d *Dispatcher) settle(p *pool, report *queue.Report, now time.Time) {
+	d.release(d.takeNext(p, now), report, now)
+}
+
+func (d *Dispatcher) takeNext(p *pool, now time.Time) *Call {
+	l := p.ready[0]
+	c := p.take(l, now)
+	if p.needsRefill(l, c) {
+		d.outbox.ask(CommitNow)
+	}
+	return c
+}
+
+// detain keeps the pool's best call from going now if its host or a trial says so, if
+// robots.txt must be fetched first, or if its endpoint is ruled out for the host.
+func (d *Dispatcher) detain(p *pool, c *Call, now time.Time) bool {
+	l := p.ready[0]
+	if at := l.readyAt(); at.After(now) {
+		if at.Sub(now) > restAfter {
+			d.rest(p, l, at, now)
+		}
+		p.park(l)
+		d.timers.add(l, at)
+		return true
+	}
+	if c.needsRobots() {
+		d.seekRobots(p, c, now)
+		return true
+	}
+	var room [maxTurns]turn
+	for _, turn := range d.turns(room[:0], p, l, c) {
+		if turn.full() {
+			p.park(l)
+			turn.await(l)
+			return true
+		}
+	}
+	// While every endpoint is blocked, each needs its own probes.
+	if c.rank() == 0 && !l.host.blocks.troubled() && c.skipsEndpoint() {
+		report := c.Unchanged()
+		report.MoveTo = string(c.NextEndpoint())
+		d.settle(p, report, now)
+		return true
+	}
+	return false
+}
+
+const maxTurns = 7
+
+// turns appends the trials that a call must join, of which the first is its host's slots.
+func (d *Dispatcher) turns(turns []turn, p *pool, l *lane, c *Call) []turn {
+	turns = append(turns, turn{&l.host.slots, l.limit.Concurrency})
+	for _, h := range l.healths() {
+		if h.troubled() {
+			turns = append(turns, turn{&h.probe, 1})
+		}
+	}
+	if c.rank() > 0 {
+		return turns
+	}
+	if feature := p.features.of(c.Features); feature != nil && !feature.granted {
+		turns = append(turns, turn{&feature.trial, 1})
+	}
+	if c.Session != nil && !c.Session.Filled {
+		turns = append(turns, turn{&c.Session.filling, 1})
+	}
+	if track := d.fallbacks.of(c.Job); track != nil {
+		turns = append(turns, turn{&track.trial, track.width()})
+	}
+	return turns
+}
+
+// obstacle names what keeps the pool from starting c, its best call, before its limits
+// are asked. c is nil if no lane is ready.
+func (d *Dispatcher) obstacle(p *pool, c *Call) limit.Bound {
+	switch {
+	case c == nil && p.buffered > 0:
+		return BoundHosts
+	case c == nil && p.starved:
+		return BoundStorage
+	case c == nil:
+		return limit.BoundNone
+	case c.beginsJob() && (d.storage != Storage{} || d.outbox.backlog.full()):
+		return BoundStorage
+	case !d.underWay.admits(c, d.pools):
+		return limit.BoundSlots
+	}
+	return limit.BoundNone
+}
+
+// start takes the pool's best call, which every limit has just allowed.
+func (d *Dispatcher) start(p *pool, now time.Time) {
+	l := p.ready[0]
+	c := d.takeNext(p, now)
+	var room [maxTurns]turn
+	for i, turn := range d.turns(room[:0], p, l, c) {
+		turn.calls++
+		if i > 0 {
+			c.trials = append(c.trials, turn.trial)
+		}
+	}
+	c.lane, c.host, c.startedAt, l.host.lastStart = l, l.host, now, now
+	c.slot = d.governor.Start(p.endpoint, l.name, now)
+	p.count(l, +1)
+	p.started.tick(now)
+	p.load.count(+1, now, &d.outbox)
+	if c.hop == nil {
+		p.load.starts[now.Unix()]++
+	}
+	d.underWay.begin(c)
+
+	if c.rank() == 0 {
+		d.sessions.begin(c.Job, now, &d.holds, &d.outbox)
+	}
+	if c.rank() > 0 || !c.Lease.Since.IsZero() {
+		d.outbox.calls = append(d.outbox.calls, c)
+		return
+	}
+	batch := d.outbox.write()
+	batch.Marks, batch.marked = append(batch.Marks, c.Lease), append(batch.marked, c)
+	d.outbox.ask(CommitNow)
+}
+
+// sendMarked lets a call go whose lease now says that it may have been sent, unless
+// an order has come against it meanwhile.
+func (d *Dispatcher) sendMarked(c *Call, now time.Time) {
+	p := d.pools.of(c.Endpoint)
+	if !c.Lease.Void() && !d.held(p, c) {
+		c.host.lastStart = now
+		d.outbox.calls = append(d.outbox.calls, c)
+		return
+	}
+	d.vacate(c, &fetcher.Result{Outcome: fetcher.Interrupted, Cause: fetcher.Cancelled, Unsent: true}, now)
+	d.finish(c)
+	d.release(c, c.Unchanged(), now)
+}

@@ -1,0 +1,66 @@
+package scheduler
+
+import (
+	"time"
+
+	"crawld/store"
+)
+
+// pacer spaces commits: for larger groups, and so that others get the lock.
+type pacer struct {
+	since time.Time
+	busy  time.Duration
+	// patientUntil is how long a commit may be put off while nothing waits for it.
+	patientUntil time.Time
+}
+
+const (
+	// A client that waits for the lock tries at least every 100 ms, so a busy
+	// writer leaves it a longer gap than that within each second.
+	gapEvery = 700 * time.Millisecond
+	lockGap  = 105 * time.Millisecond
+	// restPerReport makes the groups grow with the rate.
+	restPerReport = 60 * time.Microsecond
+	maxGroupRest  = 25 * time.Millisecond
+	// maxGroupSpan bounds a commit and its rest together: after a slow one, enough has gathered.
+	maxGroupSpan = 60 * time.Millisecond
+	// A commit writes some 300 KB however little it holds, so small ones keep this far apart.
+	smallGroup      = 256
+	smallGroupEvery = 100 * time.Millisecond
+)
+
+// rest waits after a commit of some reports that began at start. A call that is waiting
+// for the next commit cuts short the part that only gathers more results.
+func (p *pacer) rest(start time.Time, reports int, err error, commitNow signal) {
+	least, gather := p.pause(start, time.Now(), reports, err)
+	time.Sleep(least)
+	if gather > 0 {
+		select {
+		case <-time.After(gather):
+		case <-commitNow:
+			commitNow.raise() // for the committer's loop
+		}
+	}
+}
+
+// pause returns how long to wait after a commit, and how much longer to gather results.
+func (p *pacer) pause(start, end time.Time, reports int, err error) (least, gather time.Duration) {
+	switch {
+	case store.IsBusy(err):
+		return 10 * time.Millisecond, 0
+	case err != nil:
+		return time.Second, 0
+	}
+	if reports < smallGroup {
+		p.patientUntil = end.Add(smallGroupEvery)
+	}
+	p.busy += end.Sub(start)
+	if span := end.Sub(p.since); span >= gapEvery {
+		crowded := p.busy > span/2
+		p.since, p.busy = end, 0
+		if crowded {
+			return lockGap, 0
+		}
+	}
+	return time.Millisecond, min(time.Duration(reports)*restPerReport, maxGroupRest, maxGroupSpan-end.Sub(start))
+}

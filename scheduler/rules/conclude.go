@@ -1,0 +1,138 @@
+package rules
+
+import (
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/go-faster/jx"
+
+	"crawld/fetcher"
+	"crawld/fetcher/extract"
+	"crawld/fetcher/page"
+	"crawld/store"
+	"crawld/store/queue"
+)
+
+// Page is a body as its readers need it.
+type Page struct {
+	// Text is Body as UTF-8, unless that is binary.
+	Body, Text  []byte
+	IsText      bool
+	ContentType string
+}
+
+// PageIn returns the page that a result brought.
+func PageIn(r *fetcher.Result) Page {
+	got := Page{Body: r.Body, ContentType: r.Header.Get("Content-Type")}
+	got.Text, got.IsText = page.Text(r.Body, got.ContentType, r.Decoded)
+	return got
+}
+
+// Conclusion is what has become of a job after a call.
+type Conclusion struct {
+	Report *queue.Report
+	// Bytes is the memory that the report holds.
+	Bytes int
+	// Empty means that the job wanted fields and got none.
+	Empty bool
+	// Note is something that the operator should know about a crawl.
+	Note string
+}
+
+// Conclude decides a job's fate. If it has ended, the report has its answer, its body
+// ready to store, its fields and its links. After a 304, got is the stored page. This
+// is the slow part of a call.
+func (t *Task) Conclude(r *fetcher.Result, got Page, facts Facts) Conclusion {
+	c := Conclusion{Report: t.decide(r, facts)}
+	c.Report.Attempt = Attempt(r, facts)
+	end := c.Report.Ending
+	if end == nil {
+		return c
+	}
+	end.Outcome, end.Status, end.FetchedAt = string(r.Outcome), r.Status, store.At(facts.Now)
+	end.Headers, end.ContentType = headersJSON(r.Header), got.ContentType
+	if r.Status != 0 {
+		end.FinalURL = r.FinalURL
+	}
+	switch {
+	case t.seeksSitemap() && r.Status/100 == 4 && !r.Cause.Transient():
+		end.State, end.Error = store.Done, ""
+		t.follow(Page{}, r, end)
+		return c
+	case end.State == store.Done:
+		t.read(got, r, &c)
+	case r.Body == nil:
+		return c
+	}
+
+	if r.NotModified() && end.State == store.Done {
+		end.Body = &queue.Body{Keep: t.keeps(end.State), NotModified: true}
+	} else {
+		end.Body = queue.NewBody(got.Body, got.Text, got.IsText, t.keeps(end.State))
+	}
+	// A 304 need not repeat nofollow, so such a page is always asked for whole.
+	if !page.NoFollow(r.Header) {
+		end.Body.ETag, end.Body.LastModified = r.Header.Get("Etag"), r.Header.Get("Last-Modified")
+	}
+	c.Bytes += end.Body.Size() + len(end.Headers)
+	return c
+}
+
+// read adds a page's fields and links to the ending of its job.
+func (t *Task) read(got Page, r *fetcher.Result, c *Conclusion) {
+	end := c.Report.Ending
+	if t.form.extractor != nil && !t.Lease.Sitemap {
+		c.Empty = true
+		if got.IsText {
+			fields := t.form.extractor.Extract(extract.Read(got.Text, got.ContentType, r.FinalURL))
+			end.Extracted, c.Empty = fields.JSON, fields.Empty()
+		}
+		c.Bytes += len(end.Extracted)
+	}
+	if crawls(t.Lease.Job) {
+		c.Note = t.follow(got, r, end)
+		for _, link := range end.Found.Links {
+			c.Bytes += len(link.URL) + 32
+		}
+	}
+}
+
+// Refetch is the conclusion of a 304 whose stored page cannot be read: the job asks
+// again, for the whole page.
+func (t *Task) Refetch(r *fetcher.Result, facts Facts) Conclusion {
+	report := t.Unchanged()
+	report.Attempt = Attempt(r, facts)
+	report.Progress.Calls++
+	report.Progress.Whole = true
+	return Conclusion{Report: report}
+}
+
+// headersJSON gives an object of lower-case names. Repeated values are joined as
+// HTTP allows, and cookies, which it does not, by line breaks.
+func headersJSON(header http.Header) string {
+	if len(header) == 0 {
+		return ""
+	}
+	out := jx.GetWriter()
+	defer jx.PutWriter(out)
+	out.ObjStart()
+	names := make([]string, 0, 32)
+	for name := range header {
+		names = append(names, name)
+	}
+	slices.Sort(names)
+	for i, name := range names {
+		separator := ", "
+		if name == "Set-Cookie" {
+			separator = "\n"
+		}
+		if i > 0 {
+			out.Comma()
+		}
+		out.FieldStart(strings.ToLower(name))
+		out.Str(strings.ToValidUTF8(strings.Join(header[name], separator), "\ufffd"))
+	}
+	out.ObjEnd()
+	return string(out.Buf)
+}

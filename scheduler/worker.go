@@ -1,0 +1,119 @@
+package scheduler
+
+import (
+	"context"
+	"log/slog"
+	"runtime"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"crawld/fetcher"
+	"crawld/scheduler/dispatch"
+	"crawld/scheduler/rules"
+	"crawld/store/queue"
+)
+
+// storedPages reads the last version of a page, for a 304.
+type storedPages interface {
+	Content(*queue.Version) (data, text []byte, err error)
+}
+
+// workers makes the calls, each on a goroutine of its own. Nothing else touches the network.
+type workers struct {
+	fetcher    Fetcher
+	stored     storedPages
+	dispatcher *lockedDispatcher
+	config     *atomic.Pointer[Config]
+	log        *slog.Logger
+
+	// ctx ends the calls in flight when their results can no longer be stored.
+	ctx    context.Context
+	cancel context.CancelFunc
+	group  sync.WaitGroup
+	// parsers bounds the pages being parsed. An answer that waits for one keeps its
+	// slot, so that fetching cannot outrun reading.
+	parsers chan struct{}
+}
+
+func newWorkers(fetch Fetcher, stored storedPages, d *lockedDispatcher, config *atomic.Pointer[Config], log *slog.Logger) *workers {
+	w := &workers{fetcher: fetch, stored: stored, dispatcher: d, config: config, log: log}
+	w.ctx, w.cancel = context.WithCancel(context.Background())
+	w.parsers = make(chan struct{}, 2*runtime.GOMAXPROCS(0))
+	return w
+}
+
+func (w *workers) start(c *dispatch.Call) { w.group.Go(func() { w.work(c) }) }
+
+// abort ends the calls in flight and waits for their workers.
+func (w *workers) abort() {
+	w.cancel()
+	w.group.Wait()
+}
+
+// work makes one call and reports it. Its slots are free for the next call before
+// the slow work on the page begins.
+func (w *workers) work(c *dispatch.Call) {
+	began := time.Now()
+	r := new(w.fetcher.Fetch(w.ctx, c.Request))
+	if w.log.Enabled(w.ctx, slog.LevelDebug) {
+		w.log.Debug("call", "job", c.Lease.ID, "endpoint", c.Request.Endpoint, "url", c.URL.Redacted(), "for_robots", c.ForRobots(),
+			"outcome", r.Outcome, "status", r.Status, "took", time.Since(began), "error", r.Error)
+	}
+	if r.Cause == fetcher.Redirected {
+		w.dispatcher.tell(func(d *dispatch.Dispatcher, now time.Time) { d.Redirected(c, r, now) })
+		return
+	}
+	if c.ForRobots() || c.ReadsPage() {
+		w.parsers <- struct{}{}
+		defer func() { <-w.parsers }()
+	}
+	if w.readRobots(c, r) {
+		return
+	}
+
+	var facts rules.Facts
+	w.dispatcher.tell(func(d *dispatch.Dispatcher, now time.Time) { facts = d.Answered(c, r, now) })
+	conclusion := w.conclude(c, r, facts)
+	if !dispatch.KeepsBody(r) {
+		r.Release()
+	}
+	w.dispatcher.tell(func(d *dispatch.Dispatcher, now time.Time) { d.Concluded(c, r, conclusion, now) })
+}
+
+// readRobots takes any robots.txt out of an answer, and reports whether that has ended the call.
+func (w *workers) readRobots(c *dispatch.Call, r *fetcher.Result) (ended bool) {
+	userAgent := w.config.Load().UserAgent
+	if !c.ForRobots() {
+		if row := c.OwnRobots(r, time.Now()); row != nil {
+			file := rules.ParseRobots(c.Task.URL, row, userAgent)
+			w.dispatcher.tell(func(d *dispatch.Dispatcher, _ time.Time) { d.LearnRobots(file, row) })
+		}
+		return false
+	}
+	defer r.Release()
+	row := rules.RobotsIn(r, c.PageURL(), time.Now())
+	if row == nil {
+		rules.WithoutRobots(r, c.PageURL())
+		return false
+	}
+	file := rules.ParseRobots(c.PageURL(), row, userAgent)
+	w.dispatcher.tell(func(d *dispatch.Dispatcher, now time.Time) { d.RobotsRead(c, r, file, row, now) })
+	return true
+}
+
+func (w *workers) conclude(c *dispatch.Call, r *fetcher.Result, facts rules.Facts) rules.Conclusion {
+	if !r.NotModified() {
+		return c.Conclude(r, rules.PageIn(r), facts)
+	}
+	page := rules.Page{ContentType: c.Lease.Previous.ContentType}
+	if c.ReadsPage() {
+		var err error
+		page.Body, page.Text, err = w.stored.Content(c.Lease.Previous)
+		if err != nil {
+			return c.Refetch(r, facts)
+		}
+		page.IsText = page.Text != nil
+	}
+	return c.Conclude(r, page, facts)
+}
