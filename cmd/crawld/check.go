@@ -1,20 +1,26 @@
 package main
 
 import (
+	"bytes"
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 	"text/tabwriter"
 	"time"
 
 	"crawld/cmd/internal/config"
 	"crawld/cmd/internal/plain"
+	"crawld/cmd/internal/reread"
 	"crawld/cmd/internal/status"
 	"crawld/fetcher"
 	"crawld/fetcher/client"
+	"crawld/fetcher/extract"
+	"crawld/fetcher/page"
 	"crawld/fetcher/weburl"
 	"crawld/scheduler/limit"
 	"crawld/scheduler/rules"
@@ -25,10 +31,15 @@ type checkCmd struct {
 	Call         string `placeholder:"URL" help:"Make one call for this URL and explain the answer. Through FourA it costs credits, and is not logged."`
 	Endpoint     string `placeholder:"NAME" help:"The endpoint for --call. Default: default_endpoint, else single with a key and direct without."`
 	Options      string `placeholder:"JSON" help:"FourA request fields for --call."`
+	Extract      string `placeholder:"JSON" help:"Show the fields that this extract finds in the answer to --call."`
 	AllowPrivate bool   `help:"Let a direct --call reach loopback and private addresses."`
 }
 
 func (c checkCmd) Run(a *app) error {
+	spec, err := c.spec()
+	if err != nil {
+		return usageError(err)
+	}
 	cfg, key, err := runCmd{AllowPrivate: c.AllowPrivate}.settings(a)
 	if err != nil {
 		return err
@@ -67,7 +78,19 @@ func (c checkCmd) Run(a *app) error {
 	if err := out.Flush(); err != nil || c.Call == "" {
 		return err
 	}
-	return c.call(a, cfg, key)
+	return c.call(a, cfg, key, spec)
+}
+
+// spec is nil without --extract.
+func (c checkCmd) spec() (spec *extract.Spec, err error) {
+	switch {
+	case c.Extract == "":
+	case c.Call == "":
+		err = errors.New("--extract needs a page to read: give --call, or try stored pages with crawld extract --dry-run")
+	default:
+		spec, err = extract.Parse(c.Extract)
+	}
+	return spec, err
 }
 
 func unnamedJobs(cfg config.Config, key config.Secret) string {
@@ -116,7 +139,7 @@ func describeLimits(cfg config.Config, endpoint fetcher.Endpoint, set limit.Stat
 	return text
 }
 
-func (c checkCmd) call(a *app, cfg config.Config, key config.Secret) error {
+func (c checkCmd) call(a *app, cfg config.Config, key config.Secret, spec *extract.Spec) error {
 	fallback := fetcher.Direct
 	if key.Value != "" {
 		fallback = fetcher.Single
@@ -151,11 +174,32 @@ func (c checkCmd) call(a *app, cfg config.Config, key config.Secret) error {
 	if result.Error != "" {
 		report += "\n" + plain.Line(result.Error)
 	}
-	fmt.Fprintln(a.stdout, plain.Text(report+"\n"+meaning(&result)))
+	verdict := meaning(&result)
+	if spec != nil && result.Cause == fetcher.NoFault {
+		contentType := result.Header.Get("Content-Type")
+		text, _ := page.Text(result.Body, contentType, result.Decoded)
+		fields := spec.Extract(extract.Read(text, contentType, result.FinalURL))
+		report += "\n" + describeFields(spec, fields)
+		if lack := fields.Lack(); lack != "" {
+			result.Cause, verdict = fetcher.TurnedAway, "A job would count as blocked, since "+lack+"."
+		}
+	}
+	fmt.Fprintln(a.stdout, plain.Text(report+"\n"+verdict))
 	if result.Cause != fetcher.NoFault {
 		return exitError{status: 1}
 	}
 	return nil
+}
+
+func describeFields(spec *extract.Spec, fields extract.Result) string {
+	var text bytes.Buffer
+	_ = json.Indent(&text, []byte(fields.JSON), "", "  ") // it is valid
+	var tally reread.Tally
+	tally.Add(spec, fields)
+	if never := tally.NeverFound(); len(never) > 0 {
+		text.WriteString("\nNot found: " + strings.Join(never, ", ") + ".")
+	}
+	return text.String()
 }
 
 // meaning says what the daemon would make of a result.

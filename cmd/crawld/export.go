@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"os/signal"
 	"path/filepath"
@@ -14,11 +15,12 @@ import (
 )
 
 type exportCmd struct {
-	Format *export.Format `enum:"jsonl,csv,warc,files" placeholder:"NAME" help:"One of ${enum}. Default: by the ending of --out, else jsonl."`
+	Format *export.Format `enum:"jsonl,csv,warc,files,markdown" placeholder:"NAME" help:"One of ${enum}. Default: by the ending of --out, else jsonl."`
 	Batch  *string        `placeholder:"NAME" help:"Only this batch; '' for jobs without one."`
-	Out    string         `short:"o" placeholder:"PATH" help:"A file, compressed if it ends in .gz; for files, a new or empty folder. Default: standard output."`
+	Out    string         `short:"o" placeholder:"PATH" help:"A file, compressed if it ends in .gz; for files and markdown, a new or empty folder. Default: standard output."`
 	After  int64          `placeholder:"SEQ" help:"Only results whose seq is greater."`
 	Text   bool           `help:"Add each page's text to jsonl or csv."`
+	Items  string         `placeholder:"FIELD" help:"Write a row for each record of this field, as jsonl or csv."`
 	BOM    bool           `name:"bom" help:"Start csv with a byte-order mark, by which Excel knows UTF-8."`
 }
 
@@ -39,8 +41,10 @@ func (c exportCmd) Run(a *app) error {
 	}
 	format := c.format()
 	switch {
-	case format == export.Files && c.Out == "":
-		return usageError(errors.New("--format files needs a folder: give --out"))
+	case format.IsFolder() && c.Out == "":
+		return usageError(fmt.Errorf("--format %s needs a folder: give --out", format))
+	case c.Items != "" && (c.Text || format != export.JSONLines && format != export.CSV):
+		return usageError(errors.New("--items is for jsonl and csv, without --text"))
 	case format == export.WARC && c.Out == "" && isTerminal(a.stdout):
 		return usageError(errors.New("a WARC holds raw bytes, which would garble the terminal: give --out, or redirect it"))
 	case c.Text && format != export.JSONLines && format != export.CSV:
@@ -60,7 +64,7 @@ func (c exportCmd) Run(a *app) error {
 			return err
 		}
 		job := export.Export{
-			Results: results, Format: format, Text: c.Text, BOM: c.BOM,
+			Results: results, Format: format, Text: c.Text, Items: c.Items, BOM: c.BOM,
 			Software: "crawld/" + version(), Database: db.Path(),
 		}
 		where := ""
@@ -72,7 +76,11 @@ func (c exportCmd) Run(a *app) error {
 		if err != nil {
 			return err
 		}
-		a.tell("Exported %s%s. For later ones, give --after %d.", counted(job.Written, "result"), where, results.Through())
+		unit := "result"
+		if c.Items != "" {
+			unit = "record"
+		}
+		a.tell("Exported %s%s. For later ones, give --after %d.", counted(job.Written, unit), where, results.Through())
 		for _, note := range job.Notes() {
 			a.tell("%s", note)
 		}

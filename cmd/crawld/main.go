@@ -24,14 +24,15 @@ type cli struct {
 
 	Status   statusCmd   `cmd:"" group:"Reading" help:"Show each pool against its limits, and why it is not faster."`
 	Activity activityCmd `cmd:"" group:"Reading" help:"Show the log of calls."`
-	Export   exportCmd   `cmd:"" group:"Reading" help:"Write results as JSON Lines, CSV, WARC or files."`
+	Export   exportCmd   `cmd:"" group:"Reading" help:"Write results as JSON Lines, CSV, WARC, files or Markdown."`
 
-	Retry  retryCmd  `cmd:"" group:"Operating" help:"Queue ended jobs again."`
-	Cancel cancelCmd `cmd:"" group:"Operating" help:"Cancel jobs that have not ended."`
-	Pause  pauseCmd  `cmd:"" group:"Operating" help:"Pause an endpoint, a batch or everything."`
-	Resume resumeCmd `cmd:"" group:"Operating" help:"Resume an endpoint, a batch, a session or everything."`
-	Backup backupCmd `cmd:"" group:"Operating" help:"Write one consistent copy, the inbox's rows included."`
-	Check  checkCmd  `cmd:"" group:"Operating" help:"Show the paths, key and limits in use, and try a call."`
+	Retry   retryCmd   `cmd:"" group:"Operating" help:"Queue ended jobs again."`
+	Extract extractCmd `cmd:"" group:"Operating" help:"Read a batch's stored pages again for their fields, with no call."`
+	Cancel  cancelCmd  `cmd:"" group:"Operating" help:"Cancel jobs that have not ended."`
+	Pause   pauseCmd   `cmd:"" group:"Operating" help:"Pause an endpoint, a batch or everything."`
+	Resume  resumeCmd  `cmd:"" group:"Operating" help:"Resume an endpoint, a batch, a session or everything."`
+	Backup  backupCmd  `cmd:"" group:"Operating" help:"Write one consistent copy, the inbox's rows included."`
+	Check   checkCmd   `cmd:"" group:"Operating" help:"Show the paths, key and limits in use, and try a call."`
 
 	Sandbox sandboxCmd `cmd:"" group:"Trying it out" help:"Serve a local stand-in for FourA that enforces a plan."`
 	Demo    demoCmd    `cmd:"" group:"Trying it out" help:"Run a mixed batch against the sandbox and show the reports."`

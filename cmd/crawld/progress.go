@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/schollz/progressbar/v3"
-
 	"crawld/fetcher/weburl"
 	"crawld/store"
 	"crawld/store/report"
@@ -25,21 +23,21 @@ type progress struct {
 	// idle, if set, says when the work may have ended.
 	idle <-chan struct{}
 
-	bar     *progressbar.ProgressBar
-	lastRow time.Time
+	// afterSeq is the last result that does not count as this run's.
+	afterSeq int64
 }
 
-const (
-	// Away from a terminal, progress is a line this often.
-	progressLineEvery = 30 * time.Second
-	// longestPause is the most time between two looks at the database.
-	longestPause = 250 * time.Millisecond
-)
+// longestPause is the most time between two looks at the database.
+const longestPause = 250 * time.Millisecond
 
 func newProgress(a *app, db *store.DB, batch string) (*progress, error) {
 	now := time.Now()
+	afterSeq, err := report.LastSeq(db)
+	if err != nil {
+		return nil, err
+	}
 	before, err := report.ReadOutlook(db, batch, now)
-	return &progress{a: a, db: db, batch: batch, began: now, lastRow: now, before: before}, err
+	return &progress{a: a, db: db, batch: batch, began: now, before: before, afterSeq: afterSeq}, err
 }
 
 func (p *progress) done() int   { return max(p.now.Done-p.before.Done, 0) }
@@ -47,11 +45,8 @@ func (p *progress) failed() int { return max(p.now.Failed-p.before.Failed, 0) }
 
 // follow shows progress until nothing moves any more, or ctx ends.
 func (p *progress) follow(ctx context.Context) (err error) {
-	defer func() {
-		if p.bar != nil {
-			_ = p.bar.Clear()
-		}
-	}()
+	meter := newMeter(p.a)
+	defer meter.clear()
 	for {
 		asked := time.Now()
 		if p.now, err = report.ReadOutlook(p.db, p.batch, asked); err != nil || !p.now.Moving {
@@ -62,7 +57,8 @@ func (p *progress) follow(ctx context.Context) (err error) {
 				return err
 			}
 		}
-		p.show()
+		ended := p.done() + p.failed()
+		meter.show(ended, ended+max(p.now.Queued, 1), "%d done, %d failed, %d left", p.done(), p.failed(), p.now.Queued)
 		// A short run ends promptly, and a long or costly one is asked less often.
 		if !sleptThrough(ctx, 4*time.Since(asked)) {
 			return nil
@@ -78,25 +74,6 @@ func (p *progress) follow(ctx context.Context) (err error) {
 		case <-time.After(pause):
 		}
 	}
-}
-
-func (p *progress) show() {
-	ended := p.done() + p.failed()
-	if !isTerminal(p.a.stderr) {
-		if time.Since(p.lastRow) >= progressLineEvery {
-			p.lastRow = time.Now()
-			p.a.tell("%d done, %d failed, %d left", p.done(), p.failed(), p.now.Queued)
-		}
-		return
-	}
-	total := ended + max(p.now.Queued, 1)
-	if p.bar == nil {
-		p.bar = progressbar.NewOptions(total, progressbar.OptionSetWriter(p.a.stderr), progressbar.OptionShowCount(),
-			progressbar.OptionShowIts(), progressbar.OptionSetItsString("pages"), progressbar.OptionSetWidth(24),
-			progressbar.OptionThrottle(100*time.Millisecond))
-	}
-	p.bar.ChangeMax(total)
-	_ = p.bar.Set(ended)
 }
 
 // summarize says how the run went and what is left, and gives the exit status.
@@ -121,6 +98,9 @@ func (p *progress) summarize() (err error) {
 		for _, failure := range failures {
 			p.a.tell("  failed: %s: %s", weburl.Redact(failure.URL), failure.Error)
 		}
+	}
+	if err := tellEmptyFields(p.a, report.FieldResults{DB: p.db, Batch: p.batch, After: p.afterSeq}); err != nil {
+		return err
 	}
 	stopped, err := p.tellWhatIsLeft()
 	switch {

@@ -34,7 +34,7 @@ var errNoDaemon = errors.New("no daemon is running, so the work cannot end: star
 // A timeout of 0 is none.
 func (p *progress) await(batch string, timeout time.Duration) error {
 	if p.batch = batch; batch != "" {
-		p.before = report.Outlook{} // the answer is about the whole batch
+		p.before, p.afterSeq = report.Outlook{}, 0 // the answer is about the whole batch
 	}
 	ctx := p.a.ctx
 	if timeout > 0 {

@@ -40,6 +40,10 @@ type JobSelection struct {
 	Host     string
 	// HostOf gives the host of a job that the daemon has yet to admit. Host needs it.
 	HostOf func(url string) string
+
+	// also is a further condition, with one argument.
+	also    string
+	alsoArg any
 }
 
 func jsonList[T store.State | int64 | string](items []T) string {
@@ -57,6 +61,9 @@ func (s JobSelection) where(states []store.State) (string, []any) {
 		and("ifnull(batch, '') = ?", "")
 	default:
 		and("batch = ?", *s.Batch)
+	}
+	if s.also != "" {
+		and(s.also, s.alsoArg)
 	}
 	if s.Host != "" {
 		and("(host = ? OR host IS NULL)", s.Host)

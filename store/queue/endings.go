@@ -3,6 +3,7 @@ package queue
 import (
 	"crawld/store"
 	"crawld/store/internal/sqlconn"
+	"crawld/store/internal/tables"
 )
 
 // Ending is how a job ended: its row of results.
@@ -13,7 +14,8 @@ type Ending struct {
 	Error     string
 	FetchedAt store.Time
 	FinalURL  string
-	// Headers and Extracted are JSON objects.
+	// Headers and Extracted are JSON objects. A failed job has Extracted only
+	// if it failed for an empty required field.
 	Headers     string
 	ContentType string
 	Extracted   string
@@ -31,6 +33,8 @@ type ended struct {
 	progress Progress
 	body     storedBody
 	leased   bool
+	// fieldsJob is the earlier job whose row holds the same fields, or 0.
+	fieldsJob int64
 }
 
 // ends ends a job that is not leased.
@@ -39,13 +43,14 @@ func (j *Job) ends(ending *Ending) ended {
 }
 
 var insertEndings = sqlconn.NewBulkStatement(`job_id, ended_at, outcome, status, attempts, credits_billed, body_id, kept, changed,
-	fetched_at, final_url, content_type, error, extracted, headers`, `INSERT OR REPLACE INTO endings ($columns) $rows`)
+	fetched_at, final_url, content_type, error, extracted, headers, extract_hash, fields_job`, `INSERT OR REPLACE INTO endings ($columns) $rows`)
 
 func (tx *Tx) endJobs(ends []ended) {
 	if len(ends) == 0 {
 		return
 	}
 	tx.mark()
+	tx.shareFields(ends)
 	var (
 		now              = tx.now.String()
 		ids              = map[store.State][]int64{}
@@ -70,10 +75,15 @@ func (tx *Tx) endJobs(ends []ended) {
 		if finalURL == job.URL {
 			finalURL = ""
 		}
+		fields, extractHash := end.Extracted, tables.ExtractHash(job.Extract)
+		if end.fieldsJob != 0 {
+			fields = ""
+		}
 		rows.Integer(job.ID).Text(now).Text(end.Outcome).Nonzero(int64(end.Status)).
 			Integer(int64(end.progress.Calls)).Integer(int64(end.progress.Credits)).
 			Nonzero(end.body.id).Integer(sqlconn.Bit(end.body.kept)).IntegerIf(end.body.compared, sqlconn.Bit(end.body.changed)).
-			Time(end.FetchedAt).Text(finalURL).Text(end.ContentType).Text(end.Error).Text(end.Extracted).Text(end.Headers)
+			Time(end.FetchedAt).Text(finalURL).Text(end.ContentType).Text(end.Error).Text(fields).Text(end.Headers).
+			IntegerIf(end.Extracted != "", extractHash).Nonzero(end.fieldsJob)
 	}
 	rows.Flush()
 	for state, ids := range ids {

@@ -11,6 +11,8 @@ import (
 type storedBody struct {
 	id   int64
 	kept bool
+	// before is the last successful body of the same request, or 0.
+	before int64
 	// compared is false the first time that a request succeeds.
 	compared, changed bool
 }
@@ -73,12 +75,12 @@ func (v *versions) store(report *Report) storedBody {
 	case body.NotModified:
 		previous := v.known[lease.Previous.id]
 		v.revalidate(previous, cmp.Or(body.ETag, previous.ETag), cmp.Or(body.LastModified, previous.LastModified))
-		return storedBody{id: previous.id, kept: body.Keep, compared: true}
+		return storedBody{id: previous.id, before: previous.id, kept: body.Keep, compared: true}
 	}
 	stored := storedBody{kept: body.Keep}
 	if latest := v.latest(lease); latest != nil {
 		same := latest.hash == body.hash
-		stored.compared, stored.changed = true, !same
+		stored.before, stored.compared, stored.changed = latest.id, true, !same
 		if same && (latest.Kept || !body.Keep) && !report.Progress.Whole && latest.ContentType == ending.ContentType {
 			v.revalidate(latest, body.ETag, body.LastModified)
 			stored.id = latest.id

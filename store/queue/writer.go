@@ -18,7 +18,7 @@ import (
 )
 
 // Writer is the daemon's hold on a database. Write, Changed and Check belong to
-// one goroutine; DB, Content and Watch may be used from any.
+// one goroutine; DB, Content, StoredFields and Watch may be used from any.
 type Writer struct {
 	DB    *store.DB
 	lock  *flock.Flock
@@ -28,8 +28,9 @@ type Writer struct {
 	conn *sqlconn.Conn
 	// feed only ever reads, so it never locks a feeder out.
 	feed *sqlconn.Conn
-	// bodies serves Content.
-	bodies *sqlx.DB
+	// bodies serves Content and StoredFields.
+	bodies       *sqlx.DB
+	storedFields *sqlx.Stmt
 
 	ledger
 	// memory is nil before the first transaction and after a failed one.
@@ -81,6 +82,9 @@ func (w *Writer) connect(path string) (err error) {
 		return err
 	}
 	if w.bodies, err = connectBodies(path); err != nil {
+		return err
+	}
+	if w.storedFields, err = w.bodies.Preparex(selectStoredFields); err != nil {
 		return err
 	}
 	w.conn.DataVersion() // a first read opens the logs

@@ -80,6 +80,8 @@ type fieldSet struct {
 	index  map[string]int
 }
 
+func newFieldSet(prefix string) *fieldSet { return &fieldSet{prefix: prefix, index: map[string]int{}} }
+
 // eachMember visits the members of text if it is a JSON object.
 func eachMember(text string, visit func(name []byte, value *jx.Decoder) error) {
 	if text == "" {
@@ -114,37 +116,39 @@ func (s *fieldSet) appendCells(cells []cell, object string) []cell {
 	return cells
 }
 
+// learnFields adds the names in a JSON object to a set, which may hold up to limit of them.
+func (e *Export) learnFields(s *fieldSet, object string, limit int) {
+	eachMember(object, func(name []byte, value *jx.Decoder) error {
+		switch _, known := s.index[string(name)]; {
+		case known:
+		case len(s.names) == limit:
+			e.tooManyFields = true
+		default:
+			s.index[string(name)] = len(s.names)
+			s.names = append(s.names, string(name))
+		}
+		return value.Skip()
+	})
+}
+
 // findFields goes through the results once for the names in meta and extracted.
 func (e *Export) findFields(ctx context.Context) (meta, extracted *fieldSet, err error) {
-	meta = &fieldSet{prefix: "meta.", index: map[string]int{}}
-	extracted = &fieldSet{prefix: "extracted.", index: map[string]int{}}
-	learn := func(s *fieldSet, object string) {
-		eachMember(object, func(name []byte, value *jx.Decoder) error {
-			switch _, known := s.index[string(name)]; {
-			case known:
-			case len(meta.names)+len(extracted.names) == maxFields:
-				e.tooManyFields = true
-			default:
-				s.index[string(name)] = len(s.names)
-				s.names = append(s.names, string(name))
-			}
-			return value.Skip()
-		})
-	}
+	meta, extracted = newFieldSet("meta."), newFieldSet("extracted.")
 	err = e.Results.Each(ctx, report.ExportFields, func(r *report.ExportRow) error {
-		learn(extracted, r.Extracted)
-		learn(meta, r.Meta)
+		e.learnFields(extracted, r.Extracted, maxFields-len(meta.names))
+		e.learnFields(meta, r.Meta, maxFields-len(extracted.names))
 		return nil
 	})
 	return meta, extracted, err
 }
 
-// columnNames names the columns of results and then the fields. A field whose
+// columnNames names the fixed columns and then the fields. A field whose
 // name is not its alone, in any letter case, gets the prefix of its set.
-func columnNames(sets ...*fieldSet) []string {
-	names := slices.Clone(resultColumns)
-	uses := map[string]int{"text": 1, "": 1}
-	for _, name := range names {
+// So does one with a reserved name.
+func columnNames(fixed, reserved []string, sets ...*fieldSet) []string {
+	names := slices.Clone(fixed)
+	uses := map[string]int{"": 1}
+	for _, name := range slices.Concat(fixed, reserved) {
 		uses[name]++
 	}
 	for _, set := range sets {

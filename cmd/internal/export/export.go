@@ -1,4 +1,4 @@
-// Package export writes results as JSON Lines, CSV, WARC or a folder of files,
+// Package export writes results as JSON Lines, CSV, WARC or a folder of files or Markdown,
 // in order of seq and in bounded memory.
 package export
 
@@ -23,7 +23,11 @@ const (
 	CSV       Format = "csv"
 	WARC      Format = "warc"
 	Files     Format = "files"
+	Markdown  Format = "markdown"
 )
+
+// IsFolder reports whether the format is a folder of files, rather than one stream.
+func (f Format) IsFolder() bool { return f == Files || f == Markdown }
 
 // Export is one run of an export.
 type Export struct {
@@ -31,6 +35,8 @@ type Export struct {
 	Format  Format
 	// Text adds each page's text to JSON Lines and CSV.
 	Text bool
+	// Items names a field whose records are the rows of JSON Lines or CSV, in place of the results.
+	Items string
 	// BOM starts CSV with a byte-order mark.
 	BOM bool
 	// Software is named in a WARC.
@@ -38,11 +44,11 @@ type Export struct {
 	// Database is the path of the main file, which an export must not replace.
 	Database string
 
-	// Written is how many results were written.
+	// Written is how many results, or records, were written.
 	Written int64
 
-	withoutBody, notDone int64
-	tooManyFields        bool
+	withoutBody, notDone, notPages, withoutContent int64
+	tooManyFields                                  bool
 }
 
 // Notes says what a finished export left out.
@@ -56,13 +62,19 @@ func (e *Export) Notes() (notes []string) {
 	if e.withoutBody > 0 {
 		notes = append(notes, fmt.Sprintf("Left out, as no body is stored: %d.", e.withoutBody))
 	}
+	if e.notPages > 0 {
+		notes = append(notes, fmt.Sprintf("Left out, as neither HTML nor plain text: %d.", e.notPages))
+	}
+	if e.withoutContent > 0 {
+		notes = append(notes, fmt.Sprintf("Left out, as empty or too large to read: %d.", e.withoutContent))
+	}
 	if e.tooManyFields {
-		notes = append(notes, fmt.Sprintf("Only the first %d fields have columns; all are in meta and extracted.", maxFields))
+		notes = append(notes, fmt.Sprintf("Only the first %d fields have columns; all are in the columns that hold JSON.", maxFields))
 	}
 	return notes
 }
 
-// ToStream writes any format but Files to w.
+// ToStream writes any format but a folder to w.
 func (e *Export) ToStream(ctx context.Context, w io.Writer) error { return e.stream(ctx, w, false) }
 
 func (e *Export) stream(ctx context.Context, w io.Writer, compress bool) error {

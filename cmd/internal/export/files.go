@@ -50,16 +50,12 @@ func (e *Export) writeFolder(ctx context.Context, dir string) error {
 	}
 	out := folder{root: root, mode: mode}
 	defer out.leave()
-	err = e.each(ctx, report.ExportBody, func(r *report.ExportRow) error {
-		switch {
-		case r.State != string(store.Done):
-			e.notDone++
-			return nil
-		case r.Content == nil:
-			e.withoutBody++
-			return nil
-		}
-		written, err := out.write(nameFor(r.URL, r.ContentType), r.JobID, r.Content)
+	eachFile := e.eachAsStored
+	if e.Format == Markdown {
+		eachFile = e.eachAsMarkdown
+	}
+	err = eachFile(ctx, func(r *report.ExportRow, name fileName, content []byte) error {
+		written, err := out.write(name, r.JobID, content)
 		if err != nil {
 			return fmt.Errorf("job %d: %w", r.JobID, err)
 		}
@@ -71,6 +67,31 @@ func (e *Export) writeFolder(ctx context.Context, dir string) error {
 		return fmt.Errorf("%s is unfinished: %w", dir, err)
 	}
 	return root.Rename(unfinishedIndex, indexName)
+}
+
+// fileVisitor takes a result, and the file to write for it.
+type fileVisitor func(r *report.ExportRow, name fileName, content []byte) error
+
+func (e *Export) eachAsStored(ctx context.Context, visit fileVisitor) error {
+	return e.each(ctx, report.ExportBody, func(r *report.ExportRow) error {
+		if !e.hasBody(r) {
+			return nil
+		}
+		return visit(r, nameFor(r.URL, r.ContentType), r.Content)
+	})
+}
+
+// hasBody reports whether a result is done and has its content, and counts it as left out if not.
+func (e *Export) hasBody(r *report.ExportRow) bool {
+	switch {
+	case r.State != string(store.Done):
+		e.notDone++
+	case r.Content == nil:
+		e.withoutBody++
+	default:
+		return true
+	}
+	return false
 }
 
 // enterable is the mode of a folder for files of this mode: whoever may read them may enter it.

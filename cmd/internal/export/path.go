@@ -18,9 +18,9 @@ import (
 )
 
 // ToPath writes the export to a file, which is replaced only once the new one is
-// whole, and compressed if its name ends in .gz. For Files, path is a folder.
+// whole, and compressed if its name ends in .gz. It may also be a folder.
 func (e *Export) ToPath(ctx context.Context, path string) error {
-	if e.Format == Files {
+	if e.Format.IsFolder() {
 		return e.writeFolder(ctx, path)
 	}
 	compress := strings.EqualFold(filepath.Ext(path), ".gz")

@@ -18,19 +18,20 @@ import (
 
 // writeTable writes JSON Lines or CSV, which have the same columns.
 func (e *Export) writeTable(ctx context.Context, out io.Writer) error {
+	if e.Items != "" {
+		return e.writeItems(ctx, out)
+	}
 	meta, extracted, err := e.findFields(ctx)
 	if err != nil {
 		return err
 	}
-	names, part := columnNames(meta, extracted), report.ExportColumns
+	names, part := columnNames(resultColumns, []string{"text"}, meta, extracted), report.ExportColumns
 	if e.Text {
 		names, part = append(names, "text"), report.ExportText
 	}
-	var table rowWriter = &jsonWriter{out: out, names: names}
-	if e.Format == CSV {
-		if table, err = newCSVWriter(out, names, e.BOM); err != nil {
-			return err
-		}
+	table, err := e.newTable(out, names)
+	if err != nil {
+		return err
 	}
 	var cells []cell
 	err = e.each(ctx, part, func(r *report.ExportRow) error {
@@ -47,6 +48,13 @@ func (e *Export) writeTable(ctx context.Context, out io.Writer) error {
 		return err
 	}
 	return table.flush()
+}
+
+func (e *Export) newTable(out io.Writer, names []string) (rowWriter, error) {
+	if e.Format == CSV {
+		return newCSVWriter(out, names, e.BOM)
+	}
+	return &jsonWriter{out: out, names: names}, nil
 }
 
 type rowWriter interface {
