@@ -73,6 +73,7 @@ func TestExtractFromRowsThatAreNeverClosed(t *testing.T) {
 func TestExtractRefusesHostilePages(t *testing.T) {
 	for want, text := range map[string]string{
 		"attributes": "<p " + numbered("a%d ", 5000) + ">" + strings.Repeat("<p a>", 1000),
+		"an element": numbered("<body a%d>", 5000),
 		"unclosed":   "<p>" + numbered("<b id=%d>", 400) + strings.Repeat("<p>x", 50_000),
 	} {
 		if got, empty := extract(t, `{"p": ["p"]}`, text); !empty || !strings.HasPrefix(got, `{"_error":`) || !strings.Contains(got, want) {

@@ -69,12 +69,6 @@ func hasRawText(tag atom.Atom) bool {
 	return false
 }
 
-// closedTag names the current end tag. It answers once per token.
-func (s *scanner) closedTag() atom.Atom {
-	name, _ := s.TagName()
-	return atom.Lookup(name)
-}
-
 // attributes gives those of the current start tag.
 func (s *scanner) attributes() []attribute {
 	for s.unread {

@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
+	"time"
 
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
@@ -13,44 +15,79 @@ import (
 // Limits on a page that is parsed into a tree, far above real ones.
 const (
 	maxElements   = 1_000_000
-	maxAttributes = 1000 // in one tag
+	maxAttributes = 1000 // on one element
 	maxReopened   = 4_000_000
-	// smallPage is a product of tags and bytes below which no page is costly enough to be worth checking.
-	smallPage = 8 << 20
+	// maxParseTime is for markup that is costly in a way that the other limits miss.
+	maxParseTime = 20 * time.Second
 )
+
+var errSlow = fmt.Errorf("the page takes more than %s to parse", maxParseTime)
 
 // Tree parses a page as a browser without scripts would. It fails only for a
 // page past the limits above. text is a result of Text.
 func Tree(text []byte) (*html.Node, error) {
-	if int64(bytes.Count(text, []byte("<")))*int64(len(text)) > smallPage {
-		if err := checkSize(text); err != nil {
+	var size pageSize
+	shortcut := bypass{text: text}
+	for tag := range skim(text) {
+		if err := size.add(tag, text); err != nil {
 			return nil, err
 		}
+		shortcut.note(tag)
 	}
-	noScripts := html.ParseOptionEnableScripting(false)
-	root, err := html.ParseWithOptions(bytes.NewReader(text), noScripts)
-	if err != nil {
-		return html.ParseWithOptions(bytes.NewReader(flatten(text)), noScripts)
+	deadline := time.Now().Add(maxParseTime)
+	if len(shortcut.pieces) > 0 {
+		root, err := parseBy(deadline, shortcut.shortened())
+		if err == nil && shortcut.restore(root) {
+			return root, nil
+		}
 	}
-	return root, nil
+	root, err := parseBy(deadline, text)
+	if err != nil && !errors.Is(err, errSlow) {
+		return parseBy(deadline, flatten(text))
+	}
+	return root, err
 }
 
-func checkSize(text []byte) error {
-	var unclosed formatting
-	elements, reopened := 0, 0
-	for s := newScanner(text); s.next(); {
-		if s.kind != html.TextToken && s.kind != html.EndTagToken {
-			elements++
-		}
-		if elements > maxElements {
-			return fmt.Errorf("the page has more than %d elements", maxElements)
-		}
-		if len(s.raw) > longTag && len(s.attributes()) > maxAttributes {
-			return fmt.Errorf("a tag has more than %d attributes", maxAttributes)
-		}
-		if reopened += unclosed.take(s); reopened > maxReopened {
-			return errors.New("the page leaves too many formatting tags, such as <b> or <font>, unclosed")
-		}
+func parseBy(deadline time.Time, text []byte) (*html.Node, error) {
+	return html.ParseWithOptions(timedReader{bytes.NewReader(text), deadline}, html.ParseOptionEnableScripting(false))
+}
+
+// timedReader stops the parser, which reads a few kilobytes at a time, at a deadline.
+type timedReader struct {
+	io.Reader
+	deadline time.Time
+}
+
+func (r timedReader) Read(into []byte) (int, error) {
+	if time.Now().After(r.deadline) {
+		return 0, errSlow
+	}
+	return r.Reader.Read(into)
+}
+
+// pageSize estimates what a page will cost the parser.
+type pageSize struct {
+	elements, reopened int
+	// merged counts the attributes of all <html> and <body> tags, which end up on two elements.
+	merged   int
+	unclosed formatting
+}
+
+func (p *pageSize) add(tag *skimmedTag, text []byte) error {
+	if !tag.closes {
+		p.elements++
+	}
+	if tag.atom == atom.Html || tag.atom == atom.Body {
+		p.merged += tag.attributes
+	}
+	p.reopened += p.unclosed.take(tag, text[tag.start:tag.end])
+	switch {
+	case p.elements > maxElements:
+		return fmt.Errorf("the page has more than %d elements", maxElements)
+	case max(tag.attributes, p.merged) > maxAttributes:
+		return fmt.Errorf("an element has more than %d attributes", maxAttributes)
+	case p.reopened > maxReopened:
+		return errors.New("the page leaves too many formatting tags, such as <b> or <font>, unclosed")
 	}
 	return nil
 }
@@ -68,29 +105,23 @@ type formattingTag struct {
 	weight int
 }
 
-// take estimates how many nodes the current token can make the parser copy.
-func (f *formatting) take(s *scanner) int {
-	if s.kind == html.TextToken {
-		return 0
-	}
-	tag := s.tag
-	if s.kind == html.EndTagToken {
-		tag = s.closedTag()
-	}
+// take estimates how many nodes a tag, written as raw, can make the parser copy.
+func (f *formatting) take(s *skimmedTag, raw []byte) int {
+	tag := s.atom
 	if !isFormatting(tag) {
 		return f.weight
 	}
 	// The parser also forgets an earlier <a>, and repeats of one and the same tag.
 	for i, earlier := range slices.Backward(f.open) {
-		if earlier.tag == tag && (s.kind == html.EndTagToken || tag == atom.A || bytes.Equal(earlier.raw, s.raw)) {
+		if earlier.tag == tag && (s.closes || tag == atom.A || bytes.Equal(earlier.raw, raw)) {
 			f.open, f.weight = slices.Delete(f.open, i, i+1), f.weight-earlier.weight
 			break
 		}
 	}
 	copies := f.weight
-	if s.kind != html.EndTagToken {
-		weight := 1 + len(s.attributes())/2
-		f.open, f.weight = append(f.open, formattingTag{tag, s.raw, weight}), f.weight+weight
+	if !s.closes {
+		weight := 1 + s.attributes/2
+		f.open, f.weight = append(f.open, formattingTag{tag, raw, weight}), f.weight+weight
 	}
 	return copies
 }
@@ -109,30 +140,30 @@ func isFormatting(tag atom.Atom) bool {
 // reaches, while browsers show such a page.
 func flatten(text []byte) []byte {
 	const deepest, shallow = 400, 100
-	var open []atom.Atom
-	out := make([]byte, 0, len(text))
-	for s := newScanner(text); s.next(); out = append(out, s.raw...) {
+	var open []string
+	out, copied := make([]byte, 0, len(text)), 0
+	for tag := range skim(text) {
 		switch {
-		case s.kind == html.EndTagToken:
-			closed := s.closedTag()
-			for i, tag := range slices.Backward(open) {
-				if tag == closed {
+		case tag.closes:
+			for i, name := range slices.Backward(open) {
+				if name == string(tag.name) {
 					open = open[:i]
 					break
 				}
 			}
-		case s.tag != 0 && !isVoid(s.tag):
+		case !isVoid(tag.atom) && (tag.atom != 0 || text[tag.end-2] != '/'): // shapes in SVG close themselves
 			// Closing only before a repeat of the outermost tag to go keeps rows whole.
-			if len(open) >= deepest || len(open) >= deepest-shallow && s.tag == open[shallow] {
-				for _, tag := range slices.Backward(open[shallow:]) {
-					out = append(out, "</"+tag.String()+">"...)
+			if len(open) >= deepest || len(open) >= deepest-shallow && string(tag.name) == open[shallow] {
+				out, copied = append(out, text[copied:tag.start]...), tag.start
+				for _, name := range slices.Backward(open[shallow:]) {
+					out = append(out, "</"+name+">"...)
 				}
 				open = open[:shallow]
 			}
-			open = append(open, s.tag)
+			open = append(open, string(tag.name))
 		}
 	}
-	return out
+	return append(out, text[copied:]...)
 }
 
 func isVoid(tag atom.Atom) bool {
