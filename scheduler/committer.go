@@ -39,11 +39,13 @@ type committer struct {
 }
 
 func newCommitter(db *queue.Writer, d *lockedDispatcher, m *monitor, config *atomic.Pointer[Config], log *slog.Logger) *committer {
-	return &committer{
+	c := &committer{
 		db: db, dispatcher: d, monitor: m, config: config, log: log,
 		written: newSignal(), idle: newSignal(), idlePoll: 500 * time.Millisecond,
 		sessions: sessions{known: map[string]*session{}, log: log}, warned: map[string]bool{},
 	}
+	c.schedules = schedules{dispatcher: d, sessions: &c.sessions}
+	return c
 }
 
 // commit runs one transaction and returns how many reports it stored.
@@ -67,7 +69,7 @@ func (c *committer) commit(now time.Time) (reports int, err error) {
 			c.obey(tx)
 		}
 		if working {
-			c.runSchedules(tx, now)
+			c.schedules.run(tx, now)
 			tx.Advance()
 			calls = c.lease(tx, now)
 			nextAt = times.Earliest(c.schedules.at, tx.NextTimer())

@@ -22,7 +22,7 @@ type Fetcher interface {
 	Fetch(context.Context, *fetcher.Request) fetcher.Result
 }
 
-// Scheduler wires the parts together. Its methods may be called from any goroutine.
+// Scheduler wires the parts together. Once it runs, any goroutine may call its methods.
 type Scheduler struct {
 	config     atomic.Pointer[Config]
 	dispatcher *lockedDispatcher
@@ -52,6 +52,9 @@ func (s *Scheduler) Run(ctx context.Context, ready func()) error {
 	defer s.dispatcher.close()
 	return s.committer.run(ctx, ready)
 }
+
+// StartNoLaterRuns has only the schedules run that are due now. Call it before Run.
+func (s *Scheduler) StartNoLaterRuns() { s.committer.schedules.lastTick = time.Now() }
 
 // Reload applies new settings. Calls in flight, counts and pauses carry over.
 func (s *Scheduler) Reload(cfg Config) {

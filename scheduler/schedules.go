@@ -6,38 +6,71 @@ import (
 	"time"
 
 	"crawld/scheduler/cronspec"
+	"crawld/scheduler/dispatch"
 	"crawld/scheduler/internal/times"
 	"crawld/store"
 	"crawld/store/queue"
 )
 
-// schedules is when the committer next looks at the table of that name; zero for never.
-type schedules struct{ at time.Time }
+// schedules starts the runs of schedules. The committer owns it.
+type schedules struct {
+	dispatcher *lockedDispatcher
+	sessions   *sessions
+	// at is when to look at them next; zero for never.
+	at time.Time
+	// lastTick, unless it is zero, is the time after which no tick starts a run.
+	lastTick time.Time
+}
 
-// runSchedules starts the runs that are due.
-func (c *committer) runSchedules(tx *queue.Tx, now time.Time) {
-	if c.schedules.at.IsZero() || c.schedules.at.After(now) {
+// run starts the runs that are due.
+func (ss *schedules) run(tx *queue.Tx, now time.Time) {
+	if ss.at.IsZero() || ss.at.After(now) {
 		return
 	}
 	due, next := tx.DueSchedules()
 	for _, schedule := range due {
-		at, problem := runSchedule(tx, schedule, now)
-		tx.PlanSchedule(schedule.ID, at, problem)
-		if problem != "" {
-			tx.Log(queue.Event{At: now, Kind: queue.EventSchedule, Reason: schedule.Name + " does not run: " + problem})
+		if ss.lastTick.IsZero() || !schedule.NextRunAt.After(ss.lastTick) {
+			next = times.Earliest(next, ss.tick(tx, schedule, now))
 		}
-		next = times.Earliest(next, at)
 	}
 	more := tx.RepeatBatches()
 	if more {
 		next = now
 	}
-	c.schedules.at = next
+	ss.at = next
 }
 
-// runSchedule starts a run if one is due. The next is counted from now, so ticks
-// missed during downtime come to one run.
-func runSchedule(tx *queue.Tx, schedule queue.Schedule, now time.Time) (next time.Time, problem string) {
+// tick plans a schedule, starts its run if one is due, and returns when to look at it again.
+func (ss *schedules) tick(tx *queue.Tx, schedule queue.Schedule, now time.Time) time.Time {
+	note := func(what string) {
+		tx.Log(queue.Event{At: now, Kind: queue.EventSchedule, Reason: schedule.Name + what})
+	}
+	next, problem := nextTick(schedule, now)
+	switch {
+	case problem != "":
+		note(" does not run: " + problem)
+	case schedule.NextRunAt.IsZero(): // it is new or changed
+	case tx.ScheduleBusy(schedule.ID):
+		var troubled []queue.Rest
+		ss.dispatcher.ask(func(d *dispatch.Dispatcher, now time.Time) { troubled = d.Troubled(now) })
+		if cancelled := tx.CancelLeftovers(schedule.ID, troubled); cancelled > 0 {
+			note(fmt.Sprintf(": cancelled %d stuck jobs of its last run", cancelled))
+			tx.More = true
+			return now // it is still due
+		}
+		note(": skipped, since its last run has not ended")
+	case schedule.RepeatBatch != "" && !tx.HasBatch(schedule.RepeatBatch):
+		note(fmt.Sprintf(": skipped, since no job is in the batch %q", schedule.RepeatBatch))
+	default:
+		note(": started batch " + ss.start(tx, schedule, now))
+	}
+	tx.PlanSchedule(schedule.ID, next, problem)
+	return next
+}
+
+// nextTick returns a schedule's next tick, or why it has none. It counts from now, so
+// ticks missed during downtime come to one run.
+func nextTick(schedule queue.Schedule, now time.Time) (next time.Time, problem string) {
 	spec, err := cronspec.Parse(schedule.Cron)
 	if err != nil {
 		return time.Time{}, err.Error()
@@ -45,29 +78,24 @@ func runSchedule(tx *queue.Tx, schedule queue.Schedule, now time.Time) (next tim
 	if end := schedule.ExpiresAt; !end.IsZero() && !end.After(now) {
 		return time.Time{}, "expires_at has passed"
 	}
-	if next = spec.Next(times.Latest(now, schedule.RunAt.Add(-time.Second))); next.IsZero() {
+	next = spec.Next(times.Latest(now, schedule.RunAt.Add(-time.Second)))
+	if next.IsZero() {
 		return next, "the expression never fires again"
 	}
-	if schedule.NextRunAt.IsZero() {
-		return next, ""
-	}
-	note := func(what string) {
-		tx.Log(queue.Event{At: now, Kind: queue.EventSchedule, Reason: schedule.Name + ": " + what})
-	}
-	switch {
-	case tx.ScheduleBusy(schedule.ID):
-		note("skipped, since its last run has not ended")
-	case schedule.RepeatBatch != "" && !tx.HasBatch(schedule.RepeatBatch):
-		note(fmt.Sprintf("skipped, since no job is in the batch %q", schedule.RepeatBatch))
-	default:
-		stamp := "@" + now.UTC().Format("2006-01-02T15:04:05Z")
-		schedule.Batch = cmp.Or(schedule.Batch, schedule.Name+stamp)
-		schedule.RunAt, schedule.ExpiresAt = store.Time{}, store.Time{}
-		if schedule.DedupeKey != "" {
-			schedule.DedupeKey += stamp
-		}
-		tx.StartRun(schedule)
-		note("started batch " + schedule.Batch)
-	}
 	return next, ""
+}
+
+// start begins a run, with its sessions afresh, and returns its batch.
+func (ss *schedules) start(tx *queue.Tx, schedule queue.Schedule, now time.Time) string {
+	stamp := "@" + now.UTC().Format("2006-01-02T15:04:05Z")
+	schedule.Batch = cmp.Or(schedule.Batch, schedule.Name+stamp)
+	schedule.RunAt, schedule.ExpiresAt = store.Time{}, store.Time{}
+	if schedule.DedupeKey != "" {
+		schedule.DedupeKey += stamp
+	}
+	tx.StartRun(schedule)
+	for _, name := range tx.ResetSessions(schedule) {
+		ss.sessions.drop(name, ss.dispatcher)
+	}
+	return schedule.Batch
 }

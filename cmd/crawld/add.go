@@ -79,7 +79,7 @@ func (c addCmd) Run(a *app) error {
 		var progress *progress
 		if c.Wait { // before queueing, so that a quick failure counts
 			var err error
-			if progress, err = newProgress(a, db, ""); err != nil {
+			if progress, err = newProgress(a, db); err != nil {
 				return err
 			}
 		}

@@ -91,6 +91,7 @@ func (d *daemon) run(ctx context.Context) error {
 func (d *daemon) drain(ctx context.Context, wait func(context.Context) error) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
+	d.scheduler.StartNoLaterRuns()
 	waited := make(chan error, 1)
 	go func() {
 		defer stop()

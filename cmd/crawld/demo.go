@@ -68,7 +68,7 @@ func (c demoCmd) Run(a *app) (err error) {
 	})
 	defer neighbour.Stop()
 
-	progress, err := newProgress(a, d.db.DB, "")
+	progress, err := newProgress(a, d.db.DB)
 	if err != nil {
 		return err
 	}

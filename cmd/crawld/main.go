@@ -43,7 +43,7 @@ type cli struct {
 const (
 	exitUsage      = 2 // bad arguments or config
 	exitWorkLeft   = 3 // work is left behind a stop
-	exitJobsFailed = 4 // nothing is left, but a job failed
+	exitJobsFailed = 4 // nothing is left, but a job failed, expired or was cancelled
 )
 
 // exitError ends the program with a status. A nil err prints nothing.

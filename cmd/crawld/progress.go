@@ -14,34 +14,24 @@ import (
 type progress struct {
 	a     *app
 	db    *store.DB
-	batch string
+	wait  *report.Wait
 	began time.Time
-	// before holds the ended jobs that do not count as this run's.
-	before, now report.Outlook
+	// now is how far the work has come since then.
+	now report.Outlook
 	// check, if set, may end the wait with an error.
 	check func() error
 	// idle, if set, says when the work may have ended.
 	idle <-chan struct{}
-
-	// afterSeq is the last result that does not count as this run's.
-	afterSeq int64
 }
 
 // longestPause is the most time between two looks at the database.
 const longestPause = 250 * time.Millisecond
 
-func newProgress(a *app, db *store.DB, batch string) (*progress, error) {
+func newProgress(a *app, db *store.DB) (*progress, error) {
 	now := time.Now()
-	afterSeq, err := report.LastSeq(db)
-	if err != nil {
-		return nil, err
-	}
-	before, err := report.ReadOutlook(db, batch, now)
-	return &progress{a: a, db: db, batch: batch, began: now, before: before, afterSeq: afterSeq}, err
+	wait, err := report.NewWait(db, now)
+	return &progress{a: a, db: db, wait: wait, began: now}, err
 }
-
-func (p *progress) done() int   { return max(p.now.Done-p.before.Done, 0) }
-func (p *progress) failed() int { return max(p.now.Failed-p.before.Failed, 0) }
 
 // follow shows progress until nothing moves any more, or ctx ends.
 func (p *progress) follow(ctx context.Context) (err error) {
@@ -49,7 +39,7 @@ func (p *progress) follow(ctx context.Context) (err error) {
 	defer meter.clear()
 	for {
 		asked := time.Now()
-		if p.now, err = report.ReadOutlook(p.db, p.batch, asked); err != nil || !p.now.Moving {
+		if p.now, err = p.wait.Look(asked); err != nil || !p.now.Moving {
 			return err
 		}
 		if p.check != nil {
@@ -57,8 +47,8 @@ func (p *progress) follow(ctx context.Context) (err error) {
 				return err
 			}
 		}
-		ended := p.done() + p.failed()
-		meter.show(ended, ended+max(p.now.Queued, 1), "%d done, %d failed, %d left", p.done(), p.failed(), p.now.Queued)
+		ended := p.now.Done + p.now.Failed
+		meter.show(ended, ended+max(p.now.Queued, 1), "%d done, %d failed, %d left", p.now.Done, p.now.Failed, p.now.Queued)
 		// A short run ends promptly, and a long or costly one is asked less often.
 		if !sleptThrough(ctx, 4*time.Since(asked)) {
 			return nil
@@ -77,62 +67,46 @@ func (p *progress) follow(ctx context.Context) (err error) {
 }
 
 // summarize says how the run went and what is left, and gives the exit status.
-func (p *progress) summarize() (err error) {
-	if p.now, err = report.ReadOutlook(p.db, p.batch, time.Now()); err != nil {
+func (p *progress) summarize() error {
+	summary, err := p.wait.Summarize(time.Now())
+	if err != nil {
 		return err
 	}
-	summary := fmt.Sprintf("%d done, %d failed", p.done(), p.failed())
-	if cancelled := p.now.Cancelled - p.before.Cancelled; cancelled > 0 {
-		summary += fmt.Sprintf(", %d cancelled", cancelled)
+	line := fmt.Sprintf("%d done, %d failed", summary.Done, summary.Failed)
+	if summary.Cancelled > 0 {
+		line += fmt.Sprintf(", %d cancelled", summary.Cancelled)
 	}
-	if credits := p.now.CreditsBilled - p.before.CreditsBilled; credits > 0 {
-		summary += ", " + counted(int64(credits), "credit")
+	if summary.CreditsBilled > 0 {
+		line += ", " + counted(int64(summary.CreditsBilled), "credit")
 	}
-	p.a.tell("%s in %s. Results are in %s.", summary, time.Since(p.began).Round(10*time.Millisecond), p.db.Path())
-
-	if p.failed() > 0 {
-		failures, err := report.LastFailures(p.db, p.batch, min(p.failed(), 3))
-		if err != nil {
-			return err
-		}
-		for _, failure := range failures {
-			p.a.tell("  failed: %s: %s", weburl.Redact(failure.URL), failure.Error)
-		}
+	p.a.tell("%s in %s. Results are in %s.", line, time.Since(p.began).Round(10*time.Millisecond), p.db.Path())
+	for _, failure := range summary.Failures {
+		p.a.tell("  %s: %s: %s", failure.State, weburl.Redact(failure.URL), failure.Error)
 	}
-	if err := tellEmptyFields(p.a, report.FieldResults{DB: p.db, Batch: p.batch, After: p.afterSeq}); err != nil {
+	if err := tellEmptyFields(p.a, p.wait.Fields()); err != nil {
 		return err
 	}
-	stopped, err := p.tellWhatIsLeft()
-	switch {
-	case err != nil:
-		return err
-	case stopped:
+	const shown = 8
+	for _, group := range summary.Left[:min(len(summary.Left), shown)] {
+		p.tellLeft(group)
+	}
+	switch summary.Verdict() {
+	case report.WorkLeft:
 		return exitError{status: exitWorkLeft}
-	case p.failed() > 0:
+	case report.NotFetched:
 		return exitError{status: exitJobsFailed}
 	}
 	return nil
 }
 
-// tellWhatIsLeft reports whether any of it waits for more than its run_at.
-func (p *progress) tellWhatIsLeft() (stopped bool, err error) {
-	if p.now.Queued == 0 {
-		return p.now.Moving, nil
+func (p *progress) tellLeft(group report.Standstill) {
+	line := "  left: " + counted(int64(group.Jobs), "job")
+	if group.Endpoint != "" {
+		line += " on " + group.Endpoint
 	}
-	groups, err := report.Standstills(p.db, p.batch)
-	const shown = 8
-	for i, group := range groups {
-		stopped = stopped || group.Reason != report.FutureDated
-		line := fmt.Sprintf("  left: %s", counted(int64(group.Jobs), "job"))
-		if group.Endpoint != "" {
-			line += " on " + group.Endpoint
-		}
-		if line += ": " + group.Reason; !group.Until.IsZero() {
-			line += ", until " + group.Until.Format(time.DateTime) + " UTC"
-		}
-		if i < shown {
-			p.a.tell("%s", line)
-		}
+	line += ": " + group.Reason
+	if !group.Until.IsZero() {
+		line += ", until " + group.Until.Format(time.DateTime) + " UTC"
 	}
-	return stopped, err
+	p.a.tell("%s", line)
 }

@@ -70,7 +70,7 @@ func (c runCmd) Run(a *app) (err error) {
 		defer log.Info("stopped")
 		return d.run(ctx)
 	}
-	progress, err := newProgress(a, d.db.DB, "")
+	progress, err := newProgress(a, d.db.DB)
 	if err != nil {
 		return err
 	}

@@ -17,7 +17,7 @@ type waitCmd struct {
 
 func (c waitCmd) Run(a *app) error {
 	return a.withDB(func(db *store.DB) error {
-		progress, err := newProgress(a, db, c.Batch)
+		progress, err := newProgress(a, db)
 		if err != nil {
 			return err
 		}
@@ -33,8 +33,8 @@ var errNoDaemon = errors.New("no daemon is running, so the work cannot end: star
 // await blocks until a batch, or all work if batch is empty, can go no further.
 // A timeout of 0 is none.
 func (p *progress) await(batch string, timeout time.Duration) error {
-	if p.batch = batch; batch != "" {
-		p.before, p.afterSeq = report.Outlook{}, 0 // the answer is about the whole batch
+	if batch != "" {
+		p.wait.ForBatch(batch)
 	}
 	ctx := p.a.ctx
 	if timeout > 0 {

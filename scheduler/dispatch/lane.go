@@ -107,8 +107,8 @@ func (l *lane) room(now time.Time) queue.Room {
 // costs no memory.
 func (l *lane) rest(until, now time.Time) queue.Rest {
 	rest := queue.Rest{Endpoint: string(l.endpoint), Host: l.name, Until: until, Reason: "the host's delay"}
-	if h := l.trouble(); h != nil && (h.pausedUntil.After(now) || until.After(l.readyAt())) {
-		rest.Reason, rest.Trouble = h.reason, true
+	if h := l.trouble(); h != nil && (h.pausedUntil.After(now) || !until.Equal(l.readyAt())) {
+		rest.Reason, rest.Pauses = h.reason, h.pauses
 	}
 	return rest
 }

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"crawld/fetcher"
+	"crawld/scheduler/internal/times"
 	"crawld/scheduler/rules"
 	"crawld/store/queue"
 )
@@ -76,6 +77,16 @@ func (d *Dispatcher) release(c *Call, report *queue.Report, now time.Time) {
 	}
 	d.sessions.release(c.Job, report, now, &d.holds, &d.outbox)
 	d.outbox.report(report)
+}
+
+// Troubled returns a rest for each lane in trouble. It ends now if the lane is being probed.
+func (d *Dispatcher) Troubled(now time.Time) (rests []queue.Rest) {
+	for _, l := range d.pools.lanes() {
+		if h := l.trouble(); h != nil {
+			rests = append(rests, l.rest(times.Latest(h.pausedUntil, now), now))
+		}
+	}
+	return rests
 }
 
 // rest moves a lane's wait into the database.

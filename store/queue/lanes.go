@@ -57,14 +57,14 @@ type Rest struct {
 	Endpoint, Host string
 	Until          time.Time
 	Reason         string
-	// Trouble is false for a host's ordinary pace, however slow.
-	Trouble bool
+	// Pauses counts the host's pauses in a row. It is 0 for its ordinary pace, however slow.
+	Pauses int
 }
 
 // rest records a rest, unless a longer one is in force.
 func (tx *Tx) rest(rest Rest) {
 	tx.conn.Exec(`UPDATE lanes SET ready_at = ?1, reason = ?2, trouble = nullif(?4, 0) WHERE id = ?3 AND ifnull(ready_at, '') < ?1`,
-		atOrAfter(rest.Until), rest.Reason, tx.laneID(rest.Endpoint, rest.Host), rest.Trouble)
+		atOrAfter(rest.Until), rest.Reason, tx.laneID(rest.Endpoint, rest.Host), rest.Pauses)
 }
 
 // atOrAfter rounds up to what can be stored, so that no wait ends early.

@@ -1,0 +1,63 @@
+package queue
+
+import (
+	"time"
+
+	"crawld/store"
+	"crawld/store/internal/sqlconn"
+	"crawld/store/internal/tables"
+)
+
+// A host's trouble is a lasting one after so many pauses in a row, or with so long to go.
+const (
+	lastingPauses = 3
+	lastingRest   = 2 * time.Minute
+)
+
+// whyStuck says what job j waits for that the next run should not wait for too, or is NULL.
+const whyStuck = `coalesce(
+	(SELECT reason FROM holds WHERE key = j.hold AND (key GLOB 'feature:*' OR key GLOB 'session:*' AND awaits IS NOT 'first_job')),
+	(SELECT host || ': ' || reason FROM lanes WHERE id = j.lane AND j.hold IS NULL AND (trouble >= ?2 OR trouble AND ready_at > ?3)),
+	iif(` + tables.SetBackForLong + `, 'its route or the service keeps failing it', NULL))`
+
+const openInRun = ` FROM jobs j INDEXED BY jobs_scheduled WHERE schedule_id = ?1 AND state IN ('queued', 'leased')`
+
+// CancelLeftovers cancels the next jobs of a schedule's last run, if all that is left of
+// it is stuck behind a host in trouble, a session or a refused feature. troubled holds
+// the hosts in trouble, of which some may be under a probe and so not resting.
+func (tx *Tx) CancelLeftovers(schedule int64, troubled []Rest) (cancelled int) {
+	each(troubled, tx.rest)
+	args := []any{schedule, lastingPauses, store.At(tx.now.Add(lastingRest))}
+	if tx.conn.Exists(`SELECT 1`+openInRun+` AND `+whyStuck+` IS NULL`, args...) {
+		return 0
+	}
+	var (
+		job  Job
+		why  sqlconn.Text
+		ends []ended
+	)
+	tx.conn.Each(`SELECT `+whyStuck+`, `+selectJob+openInRun, args, append([]any{&why}, job.targets()...), func() bool {
+		ends = append(ends, new(job).ends(&Ending{State: store.Cancelled, Error: "left over when the next run began: " + string(why)}))
+		return len(ends) < chunkJobs
+	})
+	tx.endJobs(ends)
+	if len(ends) > 0 {
+		tx.w.Recheck() // for the leases among them
+	}
+	return len(ends)
+}
+
+// ResetSessions deletes the sessions that the run just started can fill again, and returns
+// their names. One that some other job has filled, such as a login by hand, stays.
+func (tx *Tx) ResetSessions(s Schedule) []string {
+	if !tx.conn.Exists(`SELECT 1 FROM sessions`) {
+		return nil
+	}
+	return sqlconn.Column[string](tx.conn, `DELETE FROM sessions WHERE name IN (
+		SELECT known.name FROM (
+			SELECT session, url FROM jobs INDEXED BY jobs_scheduled WHERE schedule_id = ?1 AND state IN ('queued', 'leased')
+			UNION ALL SELECT ifnull(nullif(?3, ''), session), url FROM jobs WHERE batch = nullif(?2, '') AND parent_id IS NULL
+		) j CROSS JOIN sessions known ON known.name = j.session
+		WHERE j.url = coalesce(known.filled_by, (SELECT url FROM holds WHERE key = 'session:' || known.name), j.url))
+		RETURNING name`, s.ID, s.RepeatBatch, s.Session)
+}
