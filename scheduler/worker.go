@@ -17,6 +17,7 @@ import (
 // storedPages reads the last version of a page, for a 304.
 type storedPages interface {
 	Content(*queue.Version) (data, text []byte, err error)
+	StoredFields(lease *queue.Lease, finalURL string) (string, error)
 }
 
 // workers makes the calls, each on a goroutine of its own. Nothing else touches the network.
@@ -106,14 +107,22 @@ func (w *workers) conclude(c *dispatch.Call, r *fetcher.Result, facts rules.Fact
 	if !r.NotModified() {
 		return c.Conclude(r, rules.PageIn(r), facts)
 	}
-	page := rules.Page{ContentType: c.Lease.Previous.ContentType}
-	if c.ReadsPage() {
-		var err error
-		page.Body, page.Text, err = w.stored.Content(c.Lease.Previous)
-		if err != nil {
-			return c.Refetch(r, facts)
-		}
-		page.IsText = page.Text != nil
+	page, err := w.storedPage(c.Task, r)
+	if err != nil {
+		return c.Refetch(r, facts)
 	}
 	return c.Conclude(r, page, facts)
+}
+
+// storedPage gives as much of the page behind a 304 as its job needs. Stored fields spare it the body.
+func (w *workers) storedPage(t *rules.Task, r *fetcher.Result) (page rules.Page, err error) {
+	page.ContentType = t.Lease.Previous.ContentType
+	if t.WantsFields() {
+		page.Fields, err = w.stored.StoredFields(t.Lease, r.FinalURL)
+	}
+	if err == nil && (t.FollowsLinks() || t.WantsFields() && page.Fields == "") {
+		page.Body, page.Text, err = w.stored.Content(t.Lease.Previous)
+		page.IsText = page.Text != nil
+	}
+	return page, err
 }

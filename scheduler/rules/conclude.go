@@ -8,7 +8,6 @@ import (
 	"github.com/go-faster/jx"
 
 	"crawld/fetcher"
-	"crawld/fetcher/extract"
 	"crawld/fetcher/page"
 	"crawld/store"
 	"crawld/store/queue"
@@ -20,6 +19,8 @@ type Page struct {
 	Body, Text  []byte
 	IsText      bool
 	ContentType string
+	// Fields is what the job's extract found in this page before, or "".
+	Fields string
 }
 
 // PageIn returns the page that a result brought.
@@ -42,9 +43,11 @@ type Conclusion struct {
 
 // Conclude decides a job's fate. If it has ended, the report has its answer, its body
 // ready to store, its fields and its links. After a 304, got is the stored page. This
-// is the slow part of a call.
+// is the slow part of a call. A page that lacks its fields makes r a block.
 func (t *Task) Conclude(r *fetcher.Result, got Page, facts Facts) Conclusion {
-	c := Conclusion{Report: t.decide(r, facts)}
+	fields := t.readFields(got, r)
+	t.blockIfEmpty(fields, r)
+	c := Conclusion{Report: t.decide(r, facts), Empty: fields.wanted && fields.Empty()}
 	c.Report.Attempt = Attempt(r, facts)
 	end := c.Report.Ending
 	if end == nil {
@@ -52,6 +55,7 @@ func (t *Task) Conclude(r *fetcher.Result, got Page, facts Facts) Conclusion {
 	}
 	end.Outcome, end.Status, end.FetchedAt = string(r.Outcome), r.Status, store.At(facts.Now)
 	end.Headers, end.ContentType = headersJSON(r.Header), got.ContentType
+	end.Extracted, c.Bytes = fields.JSON, len(fields.JSON)
 	if r.Status != 0 {
 		end.FinalURL = r.FinalURL
 	}
@@ -62,14 +66,15 @@ func (t *Task) Conclude(r *fetcher.Result, got Page, facts Facts) Conclusion {
 		return c
 	case end.State == store.Done:
 		t.read(got, r, &c)
-	case r.Body == nil:
+	case got.Body == nil:
 		return c
 	}
 
+	keep := t.keeps(end.State) || fields.suspect && t.keeps(store.Failed)
 	if r.NotModified() && end.State == store.Done {
-		end.Body = &queue.Body{Keep: t.keeps(end.State), NotModified: true}
+		end.Body = &queue.Body{Keep: keep, NotModified: true}
 	} else {
-		end.Body = queue.NewBody(got.Body, got.Text, got.IsText, t.keeps(end.State))
+		end.Body = queue.NewBody(got.Body, got.Text, got.IsText, keep)
 	}
 	// A 304 need not repeat nofollow, so such a page is always asked for whole.
 	if !page.NoFollow(r.Header) {
@@ -79,17 +84,9 @@ func (t *Task) Conclude(r *fetcher.Result, got Page, facts Facts) Conclusion {
 	return c
 }
 
-// read adds a page's fields and links to the ending of its job.
+// read adds a page's links to the ending of its job.
 func (t *Task) read(got Page, r *fetcher.Result, c *Conclusion) {
 	end := c.Report.Ending
-	if t.form.extractor != nil && !t.Lease.Sitemap {
-		c.Empty = true
-		if got.IsText {
-			fields := t.form.extractor.Extract(extract.Read(got.Text, got.ContentType, r.FinalURL))
-			end.Extracted, c.Empty = fields.JSON, fields.Empty()
-		}
-		c.Bytes += len(end.Extracted)
-	}
 	if crawls(t.Lease.Job) {
 		c.Note = t.follow(got, r, end)
 		for _, link := range end.Found.Links {

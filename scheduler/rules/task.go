@@ -68,7 +68,10 @@ func (t *Task) NextEndpoint() fetcher.Endpoint {
 }
 
 // ReadsPage is whether the job needs its page's content for more than storing.
-func (t *Task) ReadsPage() bool { return t.form.extractor != nil || crawls(t.Lease.Job) }
+func (t *Task) ReadsPage() bool { return t.form.extractor != nil || t.FollowsLinks() }
+
+// FollowsLinks is whether the job makes further jobs from its page.
+func (t *Task) FollowsLinks() bool { return crawls(t.Lease.Job) }
 
 // SendsData is whether the job does more than ask for a page.
 func (t *Task) SendsData() bool {

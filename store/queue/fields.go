@@ -11,7 +11,7 @@ import (
 )
 
 // StoredFields gives the fields that the lease's extract found in its Previous
-// version when that came from finalURL, or "" if they are not stored.
+// version when that came from finalURL, or "" if no job that is done has them.
 func (w *Writer) StoredFields(lease *Lease, finalURL string) (string, error) {
 	var fields sqlconn.Text
 	err := w.storedFields.QueryRow(lease.Previous.id, tables.ExtractHash(lease.Extract), lease.URL, finalURL).Scan(&fields)
@@ -22,7 +22,7 @@ func (w *Writer) StoredFields(lease *Lease, finalURL string) (string, error) {
 }
 
 const selectStoredFields = `SELECT ` + tables.FieldsOf + ` FROM endings e
-	WHERE body_id = ? AND extract_hash = ? AND ifnull(final_url, ?) = ? ORDER BY seq DESC LIMIT 1`
+	WHERE body_id = ? AND extract_hash = ? AND ifnull(final_url, ?) = ? AND error IS NULL ORDER BY seq DESC LIMIT 1`
 
 // shareFields points each ending at the last result of the same request and
 // extract, if that has the same fields. The page itself may have changed.
