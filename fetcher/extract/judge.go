@@ -3,7 +3,6 @@ package extract
 import (
 	"encoding/json"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/go-faster/jx"
@@ -42,22 +41,17 @@ func (r Result) Lack() string {
 // Judge gives the Result for JSON that this Spec extracted earlier, without the page.
 func (s *Spec) Judge(fields string) Result {
 	r := Result{JSON: fields, Refused: strings.HasPrefix(fields, `{"`+errorField+`":`)}
+	found, missing := map[string]bool{}, map[string]bool{}
 	s.Walk(fields, func(value Seen) {
 		r.Refused = false // the user's own field has that name
-		if value.Found {
-			r.Found = with(r.Found, value.Path)
-		} else if value.Required {
-			r.Missing = with(r.Missing, value.Path)
+		switch path := value.Path; {
+		case value.Found && !found[path]:
+			found[path], r.Found = true, append(r.Found, path)
+		case !value.Found && value.Required && !missing[path]:
+			missing[path], r.Missing = true, append(r.Missing, path)
 		}
 	})
 	return r
-}
-
-func with(paths []string, path string) []string {
-	if slices.Contains(paths, path) {
-		return paths
-	}
-	return append(paths, path)
 }
 
 // Seen is one value of a field.

@@ -11,8 +11,12 @@ import (
 	"crawld/fetcher/extract/selector"
 )
 
-// stepMark stands between the parts of a value.
-const stepMark = " | "
+const (
+	// stepMark stands between the parts of a value.
+	stepMark = " | "
+	// maxMarks bounds those in one value, since reading it tries each as the end of a part.
+	maxMarks = 50
+)
 
 // Value is one parsed value of the language, such as "a.more@href | url". It is
 // safe for concurrent use.
@@ -46,6 +50,9 @@ func ParseValue(text string) (*Value, error) {
 }
 
 func parseValue(text string, inside scope) (*Value, error) {
+	if strings.Count(text, stepMark) > maxMarks {
+		return nil, fmt.Errorf("the value has more than %d bars", maxMarks)
+	}
 	v := &Value{gives: inside}
 	parse := parseSource
 	for start := 0; start <= len(text); parse = parseStep {
@@ -191,7 +198,7 @@ func chain(parts ...part) part {
 func (v *Value) matches(d *Document, inside match) iter.Seq[match] {
 	return func(yield func(match) bool) {
 		for found := range chain(v.parts...)(d, inside) {
-			d.budget.Spend(matchSteps)
+			d.budget.Spend(matchSteps * len(v.parts))
 			if d.Err() != nil || !yield(found) {
 				return
 			}

@@ -160,10 +160,12 @@ func (p *parser) next(length int) (cascadia.Sel, error) {
 // through has cascadia read up to the first closing mark that makes sense to
 // it. Earlier ones are inside a string or a regular expression.
 func (p *parser) through(closing byte) (matcher cascadia.Sel, err error) {
-	for i := range len(p.rest) {
+	const maxTries = 200
+	for i, tries := 0, 0; i < len(p.rest) && tries < maxTries; i++ {
 		if p.rest[i] != closing {
 			continue
 		}
+		tries++
 		matcher, err = p.next(i + 1)
 		if err == nil {
 			return matcher, nil
