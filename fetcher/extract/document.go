@@ -112,8 +112,8 @@ func (d *Document) fail(cause error) {
 	d.budget = -1
 }
 
-func (d *Document) spendOnText(bytes int) bool {
-	return d.budget.Spend(1 + bytes/effort.BytesPerStep)
+func (d *Document) spendOnText(bytes int) {
+	d.budget.Spend(1 + bytes/effort.BytesPerStep)
 }
 
 func (d *Document) parseMarkup() markup {

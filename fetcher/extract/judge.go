@@ -95,15 +95,15 @@ func walkFields(in *jx.Decoder, fields []field, inRecord bool, visit func(Seen))
 }
 
 func holdsAnything(in *jx.Decoder) (found bool) {
-	inner := func(in *jx.Decoder) error {
-		found = holdsAnything(in) || found
-		return nil
-	}
 	switch kind := in.Next(); kind {
 	case jx.Array:
-		_ = in.Arr(inner)
+		for items, _ := in.ArrIter(); items.Next(); {
+			found = holdsAnything(in) || found
+		}
 	case jx.Object:
-		_ = in.ObjBytes(func(in *jx.Decoder, _ []byte) error { return inner(in) })
+		for members, _ := in.ObjIter(); members.Next(); {
+			found = holdsAnything(in) || found
+		}
 	case jx.String:
 		text, _ := in.StrBytes()
 		return firstByte(text) != 0

@@ -41,7 +41,7 @@ func parseStep(text string, takes scope) (part, scope, error) {
 	case text == "html":
 		err = errors.New("the step html needs an element, so it comes straight after a selector")
 	default:
-		err = fmt.Errorf("unknown step %.40q: the steps are number, number(,), number(.), url, html, markdown, match(...) and $...", text)
+		err = fmt.Errorf("unknown step %.40q: the steps are number, number(,), number(.), url, html, markdown, match(RE) and a JSONPath", text)
 	}
 	return step, someData, err
 }
