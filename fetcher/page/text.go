@@ -4,14 +4,10 @@ package page
 import (
 	"bytes"
 	"encoding/binary"
-	"encoding/xml"
-	"io"
 	"net/http"
 	"strings"
 	"unicode/utf8"
 
-	"golang.org/x/net/html/charset"
-	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 )
 
@@ -30,9 +26,7 @@ func Text(body []byte, contentType string, decoded bool) (text []byte, ok bool) 
 	}
 	valid := utf8.Valid(body)
 	enc := unicode.UTF8
-	// Text in another encoding is next to never valid UTF-8, so only a header overrules that.
-	declared := strings.Contains(contentType, "=") && !strings.HasSuffix(media, "json")
-	if !decoded && (!valid || declared || hasShifts(body)) {
+	if !decoded {
 		enc = encodingOf(body, contentType, valid)
 	}
 	if enc != unicode.UTF8 || !valid {
@@ -42,31 +36,6 @@ func Text(body []byte, contentType string, decoded bool) (text []byte, ok bool) 
 		}
 	}
 	return bytes.TrimPrefix(body, utf8Mark), true
-}
-
-// encodingOf gives unicode.UTF8 itself for UTF-8. valid says whether all of body is valid as that.
-func encodingOf(body []byte, contentType string, valid bool) encoding.Encoding {
-	enc, name, certain := charset.DetermineEncoding(body, contentType)
-	if !certain && !valid {
-		if declared, _ := charset.Lookup(xmlEncodingLabel(body)); declared != nil {
-			return declared
-		}
-	}
-	// The library falls back to windows-1252 having seen only the first 1024 bytes.
-	if name == "utf-8" || name == "windows-1252" && !certain && valid {
-		return unicode.UTF8
-	}
-	return enc
-}
-
-func xmlEncodingLabel(body []byte) (label string) {
-	decoder := xml.NewDecoder(bytes.NewReader(head(body)))
-	decoder.CharsetReader = func(declared string, r io.Reader) (io.Reader, error) {
-		label = declared
-		return r, nil
-	}
-	_, _ = decoder.RawToken() // anything but an XML declaration leaves label empty
-	return label
 }
 
 // isPlainASCII reports whether body reads the same in every encoding, which
@@ -122,11 +91,17 @@ func IsHTML(body []byte, contentType string) bool {
 	return false
 }
 
+// mediaType gives "" for a Content-Type that names none.
 func mediaType(contentType string) string {
-	if end := strings.IndexAny(contentType, ";,"); end >= 0 {
-		contentType = contentType[:end]
+	media := strings.TrimSpace(contentType)
+	if end := strings.IndexAny(media, ";, \t"); end >= 0 {
+		media = media[:end]
 	}
-	return strings.ToLower(strings.TrimSpace(contentType))
+	media = strings.ToLower(media)
+	if !strings.Contains(media, "/") || media == "*/*" || strings.HasSuffix(media, "/unknown") {
+		return ""
+	}
+	return media
 }
 
 func head(body []byte) []byte {

@@ -31,6 +31,13 @@ func TestText(t *testing.T) {
 		{"SVG", "<svg/>", "image/svg+xml", false, "<svg/>"},
 		{"starts like a bitmap", "BMW", "text/plain", false, "BMW"},
 		{"empty", "", "", false, ""},
+		{"late meta", ascii + "<p>" + meta + "\xe4", "text/html", false, ascii + "<p>" + meta + "д"},
+		{"meta beats valid UTF-8", meta + "да", "text/html", false, meta + "РґР°"},
+		{"meta without a type", meta + "\xe4", "", false, meta + "д"},
+		{"meta in plain text", meta + "\xe4", "text/plain", false, meta + "ä"},
+		{"unknown label in the header", meta + "\xe4", "text/html; charset=none", false, meta + "д"},
+		{"untidy header", "\xe4", `text/html;; q; Charset="cp1251"; charset=utf-8`, false, "д"},
+		{"style sheet", `@charset "koi8-r";` + "\xc4", "text/css", false, `@charset "koi8-r";д`},
 	} {
 		body := []byte(c.body)
 		text, ok := Text(body, c.contentType, c.decoded)
@@ -38,6 +45,23 @@ func TestText(t *testing.T) {
 			t.Errorf("%s: got %.80q, %t", c.name, text, ok)
 		} else if c.want == c.body && c.body != "" && &text[0] != &body[0] {
 			t.Errorf("%s: the text is a copy", c.name)
+		}
+	}
+}
+
+func TestDeclarations(t *testing.T) {
+	for markup, want := range map[string]string{
+		`<META HTTP-EQUIV=content-type CONTENT="text/html; CHARSET = 'cp1251'">`: "д",
+		`<meta name=description content="charset=cp1251">`:                       "ä",
+		`<!-- <meta charset=koi8-r> --><script>"<meta charset=gbk>"</script>`:    "ä",
+		`<meta charset=nonsense><meta charset=" cp1251 "><meta charset=koi8-r>`:  "д",
+		`<?xml version="1.0" encoding="cp1251"?>`:                                "д",
+		`<?xml version="1.0" encoding="koi8-r"?><meta charset=cp1251>`:           "д",
+		`<meta charset=utf-16>`:         "\uFFFD",
+		`<meta charset=x-user-defined>`: "ä",
+	} {
+		if text, _ := Text([]byte(markup+"\xe4"), "text/html", false); string(text) != markup+want {
+			t.Errorf("got %q, want %q at its end", text, want)
 		}
 	}
 }
