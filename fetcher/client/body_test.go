@@ -60,11 +60,15 @@ func TestContentEncodings(t *testing.T) {
 			r.MaxBody, r.Truncate = 500, true
 			equal(t, "truncated body", string(fetch(t, client, r).Body), large[:500])
 
-			for _, end := range []int{2, len(packed) / 2, len(packed) - 1} {
+			trailer := map[string]int{"gzip": 8, "deflate": 4}[coding]
+			for _, end := range []int{2, len(packed) / 2, len(packed) - trailer - 1} {
 				if cut := fetch(t, client, serveEncoded(t, coding, packed[:end])); cut.Outcome != fetcher.ApplicationError || cut.Body != nil {
 					t.Errorf("a stream cut at %d gives %s with %d bytes", end, cut.Outcome, len(cut.Body))
 				}
 			}
+			bare := fetch(t, client, serveEncoded(t, coding, packed[:len(packed)-trailer]))
+			equal(t, "a body without its trailer is whole", string(bare.Body) == large, true)
+			bare.Release()
 			equal(t, "small body", string(fetch(t, client, serveEncoded(t, coding, compress(coding, small))).Body), small)
 			equal(t, "budget in use", client.budget.Used(), 0)
 		})
@@ -75,6 +79,7 @@ func TestContentEncodings(t *testing.T) {
 		"gzip, BR": compress("br", compress("gzip", small)),
 		"x-gzip":   compress("gzip", small[:9]) + compress("gzip", small[9:]) + "\r\n",
 		"identity": small,
+		"text":     small,
 	} {
 		equal(t, coding, string(fetch(t, client, serveEncoded(t, coding, packed)).Body), small)
 	}

@@ -7,12 +7,16 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"strings"
+	"unicode/utf8"
 
-	"github.com/klauspost/compress/gzip"
+	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"crawld/fetcher/internal/body"
+	"crawld/fetcher/page"
 	"crawld/fetcher/robots"
 	"crawld/fetcher/weburl"
 )
@@ -40,13 +44,14 @@ type Entry struct {
 // Read visits the entries of an XML sitemap or index, an RSS or Atom feed or a
 // text list, gzipped or not, or the Sitemap lines of a robots.txt. Entries that
 // come before an error have been visited. Unusable URLs are skipped, unless there
-// are no others. Only a well-formed XML file can succeed with no entries.
-func Read(body []byte, sitemapURL string, visit func(Entry)) error {
+// are no others. Only a whole XML file can succeed with no entries. sitemapURL is
+// where the file came from, after any redirect.
+func Read(file []byte, sitemapURL string, visit func(Entry)) error {
 	base, err := weburl.NewBase(sitemapURL)
 	if err != nil {
 		return fmt.Errorf("the sitemap's address: %w", err)
 	}
-	content, err := open(body)
+	content, err := open(file)
 	if err != nil {
 		return err
 	}
@@ -57,17 +62,27 @@ func Read(body []byte, sitemapURL string, visit func(Entry)) error {
 		return fmt.Errorf("%w: the body is empty", ErrNotSitemap)
 	case err != nil:
 		return err
-	case first == '<':
+	case first == '<' || rootTag.Match(startOf(content)):
 		err = readXML(content, list)
 	case isRobotsFile(sitemapURL):
 		err = readRobots(content, list)
 	default:
 		err = readText(content, list)
 	}
+	list.release(true)
 	if err == nil && list.usable == 0 && list.unusable != nil {
 		return fmt.Errorf("the sitemap lists no usable URL: %w", list.unusable)
 	}
 	return err
+}
+
+// rootTag finds XML that follows a server's warnings.
+var rootTag = regexp.MustCompile(`<(\?xml|urlset|sitemapindex|rss|feed)\s*[\s>]`)
+
+// startOf gives as much as content can show unread. A failure comes again with the next read.
+func startOf(content *bufio.Reader) []byte {
+	start, _ := content.Peek(content.Size())
+	return start
 }
 
 func isRobotsFile(address string) bool {
@@ -75,21 +90,25 @@ func isRobotsFile(address string) bool {
 	return err == nil && u.Path == "/robots.txt"
 }
 
-// open unzips body as it is read, and honours and drops a byte-order mark.
-func open(body []byte) (*bufio.Reader, error) {
-	content := bufio.NewReader(&capped{r: bytes.NewReader(body)})
+// open unzips file as it is read, and decodes it by its byte-order mark or XML declaration.
+func open(file []byte) (*bufio.Reader, error) {
+	content := bufio.NewReader(&capped{r: bytes.NewReader(file)})
 	// Servers sometimes gzip a .gz file a second time.
 	for range 2 {
-		if magic, _ := content.Peek(2); string(magic) != "\x1f\x8b" {
+		if !bytes.HasPrefix(startOf(content), []byte(body.GzipMagic)) {
 			break
 		}
-		unzipped, err := gzip.NewReader(content)
-		if err != nil {
+		unzipped := new(body.GzipReader)
+		if err := unzipped.Reset(content); err != nil {
 			return nil, fmt.Errorf("unzip the sitemap: %w", err)
 		}
 		content = bufio.NewReader(&capped{r: unzipped})
 	}
-	return bufio.NewReader(transform.NewReader(content, unicode.BOMOverride(transform.Nop))), nil
+	var decoder transform.Transformer = transform.Nop
+	if declared := page.Declared(startOf(content)); declared != nil && declared != unicode.UTF8 {
+		decoder = declared.NewDecoder()
+	}
+	return bufio.NewReader(transform.NewReader(content, unicode.BOMOverride(decoder))), nil
 }
 
 // capped fails after MaxBytes, where io.LimitReader would feign the end.
@@ -129,13 +148,19 @@ type entries struct {
 	listed, usable int
 	bytes          int
 	unusable       error // why the last skipped URL was skipped
+	// held are the pages so far, while every one is an XML file.
+	held     []Entry
+	hasPages bool
 }
 
 func (e *entries) add(ref string, isSitemap bool) error {
 	if e.listed++; e.listed > MaxURLs {
 		return fmt.Errorf("%w: more than %d URLs; split it and list the parts in an index", ErrTooLarge, MaxURLs)
 	}
-	if ref = strings.TrimSpace(ref); ref == "" {
+	if !utf8.ValidString(ref) {
+		ref, _ = charmap.Windows1252.NewDecoder().String(ref) // every byte has a meaning
+	}
+	if ref = weburl.Trim(ref); ref == "" {
 		e.unusable = errors.New("an entry is empty")
 		return nil
 	}
@@ -149,16 +174,42 @@ func (e *entries) add(ref string, isSitemap bool) error {
 		return fmt.Errorf("%w: its URLs come to more than %d MB", ErrTooLarge, MaxBytes>>20)
 	}
 	e.usable++
-	e.visit(Entry{URL: u, Sitemap: isSitemap})
+	e.hand(Entry{URL: u, Sitemap: isSitemap})
 	return nil
 }
 
+// hand visits an entry. Some indexes list their parts as if they were pages, so an
+// XML file counts as a sitemap if its name says so, or if nothing else is listed.
+func (e *entries) hand(entry Entry) {
+	address, _, _ := strings.Cut(strings.ToLower(entry.URL.Text), "?")
+	isXML := strings.HasSuffix(strings.TrimSuffix(address, ".gz"), ".xml")
+	switch {
+	case entry.Sitemap, isXML && strings.Contains(address[len(entry.URL.Origin()):], "sitemap"):
+		entry.Sitemap = true
+	case isXML && !e.hasPages:
+		e.held = append(e.held, entry)
+		return
+	default:
+		e.hasPages = true
+		e.release(false)
+	}
+	e.visit(entry)
+}
+
+func (e *entries) release(asSitemaps bool) {
+	for _, entry := range e.held {
+		entry.Sitemap = asSitemaps
+		e.visit(entry)
+	}
+	e.held = nil
+}
+
 func readRobots(content io.Reader, list *entries) error {
-	body, err := io.ReadAll(io.LimitReader(content, robots.MaxBytes+1))
+	file, err := io.ReadAll(io.LimitReader(content, robots.MaxBytes+1))
 	if err != nil {
 		return err
 	}
-	for _, ref := range robots.Parse(body, "").Sitemaps() {
+	for _, ref := range robots.Parse(file, "").Sitemaps() {
 		if err := list.add(ref, true); err != nil {
 			return err
 		}
@@ -177,10 +228,8 @@ func readText(content *bufio.Reader, list *entries) error {
 			return err
 		}
 		for ref := range bytes.SplitSeq(line, []byte("\r")) {
-			if ref = bytes.TrimSpace(ref); hasPrefixFold(ref, "http://") || hasPrefixFold(ref, "https://") {
-				if err := list.add(string(ref), false); err != nil {
-					return err
-				}
+			if err := readLine(bytes.TrimSpace(ref), list); err != nil {
+				return err
 			}
 		}
 		if _, err := firstByte(content); errors.Is(err, io.EOF) {
@@ -193,6 +242,24 @@ func readText(content *bufio.Reader, list *entries) error {
 		return fmt.Errorf("%w: the body is neither XML nor a list of http or https URLs", ErrNotSitemap)
 	}
 	return nil
+}
+
+// readLine also takes a Sitemap line, since a robots.txt may have been redirected to any name.
+func readLine(line []byte, list *entries) error {
+	const field = "sitemap:"
+	isSitemap := hasPrefixFold(line, field)
+	if isSitemap {
+		line = bytes.TrimSpace(line[len(field):])
+	}
+	if !isAbsolute(line) {
+		return nil
+	}
+	ref, _, _ := bytes.Cut(line, []byte("\t"))
+	return list.add(string(ref), isSitemap)
+}
+
+func isAbsolute(ref []byte) bool {
+	return hasPrefixFold(ref, "http://") || hasPrefixFold(ref, "https://")
 }
 
 func hasPrefixFold(text []byte, prefix string) bool {

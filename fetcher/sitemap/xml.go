@@ -1,171 +1,220 @@
 package sitemap
 
 import (
-	"encoding/xml"
+	"bufio"
+	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"slices"
 	"strings"
 
-	"golang.org/x/net/html/charset"
+	"crawld/fetcher/weburl"
 )
 
-// Limits far above any real file, which keep the decoder's memory small.
-const (
-	maxDepth = 100
-	maxWords = 100_000
-)
-
-// format says where one kind of document keeps its URLs.
+// format says which elements one kind of document keeps its URLs in.
 type format struct {
-	path    []string // the elements from below the root down to a URL
-	inHref  bool     // the URL is the last element's href, not its text
-	isIndex bool
+	entries []string
+	// address holds an entry's URL. The spares are used where an entry has none.
+	address string
+	spares  []string
+	// asides hold other things' addresses.
+	asides []string
 }
 
-var formatsByRoot = map[string]format{
-	"urlset":       {path: []string{"url", "loc"}},
-	"sitemapindex": {path: []string{"sitemap", "loc"}, isIndex: true},
-	"rss":          {path: []string{"channel", "item", "link"}},
-	"feed":         {path: []string{"entry", "link"}, inHref: true},
-}
-
-func readXML(content io.Reader, list *entries) error {
-	guard := &attributeGuard{r: content}
-	decoder := xml.NewDecoder(guard)
-	decoder.Strict = false // many sitemaps leave "&" unescaped
-	decoder.CharsetReader = func(label string, r io.Reader) (io.Reader, error) {
-		if strings.HasPrefix(strings.ToLower(label), "utf-16") {
-			return r, nil // open has decoded it, or the label would not be legible
-		}
-		return charset.NewReaderLabel(label, r)
+var (
+	sitemapFormat = &format{
+		entries: []string{"url", "sitemap"},
+		address: "loc", spares: []string{"url", "sitemap", "link", "location"},
+		asides: []string{"image", "video", "news"},
 	}
-	doc := document{list: list}
-	for !doc.ended {
-		// Token would invent missing end tags when not strict.
-		token, err := decoder.RawToken()
-		if errors.Is(err, io.EOF) {
-			err = errors.New("it is cut short")
+	feedFormat = &format{
+		entries: []string{"item", "entry"},
+		address: "link", spares: []string{"guid", "id"},
+		asides: []string{"source", "author", "content", "description", "summary", "image"},
+	}
+	formatsByRoot = map[string]*format{
+		"urlset": sitemapFormat, "sitemapindex": sitemapFormat, "rss": feedFormat, "rdf": feedFormat, "feed": feedFormat,
+	}
+)
+
+// readXML needs no more order than a reader would: the root may follow a server's
+// warnings, and only the root's own end tag must be there, to show that nothing was cut.
+func readXML(content *bufio.Reader, list *entries) error {
+	doc := document{tags: tags{source: content}, list: list}
+	var err error
+	for err == nil {
+		if err = doc.next(); err == nil {
+			err = doc.take()
 		}
-		if err == nil {
-			guard.seen = 0
-			err = doc.take(token)
-		}
-		if errors.Is(err, ErrTooLarge) || errors.Is(err, ErrNotSitemap) {
+	}
+	switch {
+	case !errors.Is(err, io.EOF):
+		return err
+	case doc.root == "":
+		return fmt.Errorf("%w: its root element is %.40q, not urlset or sitemapindex", ErrNotSitemap, doc.first)
+	case doc.format != nil:
+		return fmt.Errorf("the sitemap is cut short: its <%s> never ends", doc.root)
+	case list.listed == 0 && doc.hasChildren:
+		return fmt.Errorf("%w: <%s> holds no URL", ErrNotSitemap, doc.root)
+	}
+	return nil
+}
+
+// document follows the tags of one XML file.
+type document struct {
+	tags
+	list *entries
+	// format is nil outside the root.
+	format                  *format
+	first, root, rootPrefix string
+	// base is the root's xml:base.
+	base        string
+	hasChildren bool
+	entry       entry
+	// textIs says what the text before the next tag is.
+	textIs role
+}
+
+// entry is what is known of the open entry. Its name is "" if there is none.
+type entry struct {
+	prefix, name, base string
+	// aside is the element that is being skipped.
+	aside      string
+	spare      string
+	hasAddress bool
+}
+
+type role uint8
+
+const (
+	nothing role = iota
+	theAddress
+	aSpare
+	looseURLs
+)
+
+func (d *document) take() error {
+	if err := d.takeText(); err != nil {
+		return err
+	}
+	d.textIs = nothing
+	if d.opens {
+		if err := d.start(); err != nil {
 			return err
 		}
-		if err != nil {
-			line, _ := decoder.InputPos()
-			return fmt.Errorf("the sitemap's XML is broken at line %d: %w", line, err)
-		}
 	}
-	if list.listed == 0 && doc.hasChildren && doc.root.Local != "rss" && doc.root.Local != "feed" {
-		return fmt.Errorf("%w: <%s> holds no <%s>", ErrNotSitemap, doc.root.Local, strings.Join(doc.path, "><"))
+	if d.closes && d.format != nil {
+		return d.end()
 	}
-	// Reading to the end checks the size and gzip's checksum.
-	_, err := io.Copy(io.Discard, content)
-	return err
+	return nil
 }
 
-// document follows the tokens of one XML file.
-type document struct {
-	format
-	list        *entries
-	root        xml.Name
-	open        []xml.Name // the elements open below the root
-	text        []byte
-	hasChildren bool
-	ended       bool
-}
-
-func (d *document) take(token xml.Token) error {
-	switch token := token.(type) {
-	case xml.StartElement:
-		return d.start(token)
-	case xml.EndElement:
-		return d.end(token.Name)
-	case xml.CharData:
-		if d.atURL() {
-			d.text = append(d.text, token...)
+func (d *document) takeText() error {
+	switch {
+	case d.textIs == theAddress && len(d.text) > 0:
+		return d.add(string(d.text))
+	case d.textIs == aSpare && isAbsolute(d.text):
+		d.entry.spare = cmp.Or(d.entry.spare, string(d.text))
+	case d.textIs == looseURLs:
+		for word := range bytes.FieldsSeq(d.text) {
+			if !isAbsolute(word) {
+				continue
+			}
+			if err := d.add(string(word)); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
 }
 
-func (d *document) start(element xml.StartElement) error {
-	if d.path == nil {
-		var known bool
-		if d.format, known = formatsByRoot[element.Name.Local]; !known {
-			return fmt.Errorf("%w: its root element is %.40q, not urlset or sitemapindex", ErrNotSitemap, element.Name.Local)
-		}
-		d.root = element.Name
+func (d *document) start() error {
+	if d.format == nil {
+		d.startRoot()
 		return nil
 	}
-	if len(d.open) == maxDepth {
-		return fmt.Errorf("elements nest more than %d deep", maxDepth)
+	isEntry := slices.Contains(d.format.entries, d.name)
+	d.hasChildren = d.hasChildren || isEntry || d.format == sitemapFormat
+	// An entry that was left open ends where the next begins.
+	if isEntry && (d.entry.name == "" || d.isEntryTag()) {
+		err := d.endEntry()
+		d.entry = entry{prefix: d.prefix, name: d.name, base: d.attribute("xml:base"), spare: d.attribute("rdf:about")}
+		d.textIs = aSpare
+		return err
 	}
-	d.open, d.hasChildren = append(d.open, element.Name), true
-	if d.inHref && d.atURL() {
-		if rel := attribute(element, "rel"); rel == "" || rel == "alternate" {
-			return d.list.add(attribute(element, "href"), false)
-		}
+	own := d.prefix == "" || d.prefix == d.entry.prefix || d.prefix == d.rootPrefix
+	switch {
+	case d.entry.aside != "", d.entry.name == "" && d.format == feedFormat:
+	case slices.Contains(d.format.asides, d.name) && d.entry.name != "":
+		d.entry.aside = d.name
+	case d.name == d.format.address:
+		return d.startAddress(own)
+	case own && slices.Contains(d.format.spares, d.name) && !strings.EqualFold(d.attribute("isPermaLink"), "false"):
+		d.textIs = aSpare
 	}
 	return nil
 }
 
-func (d *document) end(name xml.Name) error {
-	if len(d.open) == 0 && name == d.root {
-		d.ended = true
-		return nil
+func (d *document) startRoot() {
+	d.first = cmp.Or(d.first, d.name)
+	if d.format = formatsByRoot[d.name]; d.format != nil {
+		d.root, d.rootPrefix, d.base, d.textIs = d.name, d.prefix, d.attribute("xml:base"), looseURLs
 	}
-	if len(d.open) == 0 || name != d.open[len(d.open)-1] {
-		return fmt.Errorf("unexpected end tag %.40q", name.Local)
+}
+
+// startAddress takes an address element. One that is not the entry's own, such as atom:link in RSS, is a spare.
+func (d *document) startAddress(own bool) error {
+	href := d.attribute("href")
+	switch rel := d.attribute("rel"); {
+	case rel != "" && rel != "alternate":
+	case !own:
+		d.entry.spare = cmp.Or(d.entry.spare, href)
+	case href != "":
+		return d.add(href)
+	default:
+		d.textIs = theAddress
 	}
-	var err error
-	if !d.inHref && d.atURL() {
-		err = d.list.add(string(d.text), d.isIndex)
-		d.text = d.text[:0]
+	return nil
+}
+
+func (d *document) isEntryTag() bool { return d.name == d.entry.name && d.prefix == d.entry.prefix }
+
+func (d *document) end() (err error) {
+	d.textIs = nothing
+	switch {
+	case formatsByRoot[d.name] == d.format:
+		err = d.endEntry()
+		d.format = nil
+	case d.isEntryTag():
+		err = d.endEntry()
+	case d.name == d.entry.aside:
+		d.entry.aside = ""
 	}
-	d.open = d.open[:len(d.open)-1]
 	return err
 }
 
-// atURL compares prefixes too, which tells loc from image:loc and link from atom:link.
-func (d *document) atURL() bool {
-	return d.path != nil && slices.EqualFunc(d.open, d.path, func(name xml.Name, local string) bool {
-		return name.Local == local && name.Space == d.open[0].Space
-	})
+func (d *document) endEntry() (err error) {
+	if !d.entry.hasAddress && d.entry.spare != "" {
+		err = d.add(d.entry.spare)
+	}
+	d.entry = entry{}
+	return err
 }
 
-func attribute(element xml.StartElement, name string) string {
-	for _, attr := range element.Attr {
-		if attr.Name.Local == name {
-			return attr.Value
-		}
-	}
-	return ""
+func (d *document) add(ref string) error {
+	d.entry.hasAddress = true
+	return d.list.add(d.underBase(ref), d.root == "sitemapindex" || d.entry.name == "sitemap")
 }
 
-// attributeGuard stops a tag with millions of attributes, which the decoder
-// would gather at twenty times their size.
-type attributeGuard struct {
-	r      io.Reader
-	seen   int // words since the last token
-	inWord bool
-}
-
-func (g *attributeGuard) Read(p []byte) (int, error) {
-	n, err := g.r.Read(p)
-	for _, c := range p[:n] {
-		isWord := c > ' ' && c != '"' && c != '\''
-		if isWord && !g.inWord {
-			g.seen++
-		}
-		g.inWord = isWord
+// underBase applies xml:base, where there is a usable one.
+func (d *document) underBase(ref string) string {
+	declared := cmp.Or(d.entry.base, d.base)
+	if declared == "" {
+		return ref
 	}
-	if g.seen > maxWords {
-		return 0, fmt.Errorf("%w: one tag or text has more than %d words", ErrTooLarge, maxWords)
-	}
-	return n, err
+	base, _ := d.list.base.Resolve(declared)
+	u, _ := weburl.Resolve(base.Text, ref)
+	return cmp.Or(u.Text, ref)
 }

@@ -93,7 +93,7 @@ func (t *Task) follow(got Page, r *fetcher.Result, end *queue.Ending) (note stri
 
 	if job.Sitemap {
 		found.MaxPages = cmp.Or(job.MaxPages, defaultMaxListed)
-		err := sitemap.Read(got.Body, job.URL, func(entry sitemap.Entry) {
+		err := sitemap.Read(got.Body, final.Text, func(entry sitemap.Entry) {
 			if entry.Sitemap {
 				add(entry.URL, linkSitemap)
 			} else if t.form.includes(entry.URL) && !t.form.excludes(entry.URL) {

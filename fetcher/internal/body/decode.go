@@ -1,8 +1,10 @@
 package body
 
 import (
+	"bufio"
 	"bytes"
 	"context"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -13,8 +15,6 @@ import (
 
 	"github.com/andybalholm/brotli"
 	"github.com/klauspost/compress/flate"
-	"github.com/klauspost/compress/gzip"
-	"github.com/klauspost/compress/zlib"
 	"github.com/klauspost/compress/zstd"
 )
 
@@ -44,8 +44,9 @@ var codecs = map[string]codec{
 	"zstd":    {open: openZstd, wide: true},
 }
 
-// plainEncodings are what servers put in Content-Encoding to mean none.
-var plainEncodings = []string{"", "identity", "none", "utf-8", "utf8", "binary"}
+// otherCodings do change a body, but were not asked for. Any other name is a
+// server's mistake, such as "utf-8" or "none", which browsers ignore.
+var otherCodings = []string{"compress", "x-compress", "bzip2", "x-bzip2", "lzma", "xz", "lz4", "snappy", "sdch", "dcb", "dcz", "aes128gcm", "exi"}
 
 // wideTrials bounds the wide decoders that run outside the budget. Their work
 // is short and needs only a processor, so more of them would not be faster.
@@ -59,12 +60,12 @@ func (a *Account) Decode(ctx context.Context, encoding string, limit int) ([]byt
 	}
 	for _, layer := range slices.Backward(strings.Split(encoding, ",")) {
 		name := strings.ToLower(strings.TrimSpace(layer))
-		if slices.Contains(plainEncodings, name) {
-			continue
+		if slices.Contains(otherCodings, name) {
+			return nil, fmt.Errorf("%w: %q is not supported", ErrEncoding, name)
 		}
 		codec, known := codecs[name]
 		if !known {
-			return nil, fmt.Errorf("%w: %.40q is not supported", ErrEncoding, name)
+			continue
 		}
 		decoded, err := a.decodeLayer(ctx, codec, limit)
 		if err != nil && !errors.Is(err, ErrTooLarge) && ctx.Err() == nil {
@@ -115,7 +116,7 @@ func (a *Account) inflate(ctx context.Context, codec codec, limit int) (decoded 
 }
 
 var (
-	gzipReaders   = sync.Pool{New: func() any { return new(gzip.Reader) }}
+	gzipReaders   = sync.Pool{New: func() any { return &GzipReader{source: bufio.NewReader(nil)} }}
 	brotliReaders = sync.Pool{New: func() any { return new(brotli.Reader) }}
 	zstdReaders   sync.Pool
 )
@@ -129,37 +130,23 @@ func lend(data []byte, use func(source *bytes.Reader) error) error {
 }
 
 func openGzip(data []byte, use func(io.Reader) error) error {
-	reader := gzipReaders.Get().(*gzip.Reader)
+	reader := gzipReaders.Get().(*GzipReader)
 	defer gzipReaders.Put(reader)
 	return lend(data, func(source *bytes.Reader) error {
-		if err := reader.Reset(source); err != nil {
+		reader.source.Reset(source)
+		if err := reader.Reset(reader.source); err != nil {
 			return err
 		}
-		return use(&gzipMembers{reader: reader, source: source, data: data})
+		return use(reader)
 	})
 }
 
-// gzipMembers reads every gzip member and, as browsers do, ignores padding after the last.
-type gzipMembers struct {
-	reader *gzip.Reader
-	source *bytes.Reader
-	data   []byte
-}
-
-func (g *gzipMembers) Read(p []byte) (int, error) {
-	g.reader.Multistream(false)
-	n, err := g.reader.Read(p)
-	if errors.Is(err, io.EOF) && bytes.HasPrefix(g.data[len(g.data)-g.source.Len():], []byte("\x1f\x8b")) {
-		err = g.reader.Reset(g.source)
-	}
-	return n, err
-}
-
 // openDeflate reads zlib, which the standard means by "deflate", and the bare
-// stream that many servers send under that name.
+// stream that many servers send under that name. zlib's trailer is ignored, as gzip's is.
 func openDeflate(data []byte, use func(io.Reader) error) error {
-	if reader, err := zlib.NewReader(bytes.NewReader(data)); err == nil {
-		return use(reader)
+	// RFC 1950: the method is 8, and the first two bytes are a multiple of 31.
+	if len(data) >= 2 && data[0]&0x8f == 8 && binary.BigEndian.Uint16(data)%31 == 0 {
+		data = data[2:]
 	}
 	return use(flate.NewReader(bytes.NewReader(data)))
 }
