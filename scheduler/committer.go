@@ -83,8 +83,6 @@ func (c *committer) commit(now time.Time) (reports int, err error) {
 	logEvents(c.log, done.Events)
 	if done.More && working {
 		nextAt = now
-	} else if len(calls) > 0 {
-		c.dispatcher.commitSoon.raise()
 	}
 	c.nextAt = nextAt
 	reports = c.handOver(calls, now)
@@ -94,7 +92,8 @@ func (c *committer) commit(now time.Time) (reports int, err error) {
 
 func (c *committer) takeBatch() {
 	c.dispatcher.ask(func(d *dispatch.Dispatcher, now time.Time) {
-		c.dispatcher.commitSoon.clear() // this commit answers them
+		c.dispatcher.commitLater.clear() // this commit answers them
+		c.dispatcher.commitSoon.clear()
 		c.dispatcher.commitNow.clear()
 		if batch := d.TakeBatch(now); batch != nil {
 			c.unsaved = append(c.unsaved, batch)

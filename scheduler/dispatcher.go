@@ -10,8 +10,8 @@ import (
 // lockedDispatcher is the only way to the dispatcher. It gives it a mutex and a clock,
 // and carries out its decisions.
 type lockedDispatcher struct {
-	start                 func(*dispatch.Call)
-	commitSoon, commitNow signal
+	start                              func(*dispatch.Call)
+	commitLater, commitSoon, commitNow signal
 
 	mu         sync.Mutex
 	dispatcher *dispatch.Dispatcher
@@ -21,7 +21,7 @@ type lockedDispatcher struct {
 }
 
 func newLockedDispatcher(d *dispatch.Dispatcher) *lockedDispatcher {
-	return &lockedDispatcher{dispatcher: d, commitSoon: newSignal(), commitNow: newSignal()}
+	return &lockedDispatcher{dispatcher: d, commitLater: newSignal(), commitSoon: newSignal(), commitNow: newSignal()}
 }
 
 // ask runs a question. Neither it nor an event may block.
@@ -49,6 +49,8 @@ func (l *lockedDispatcher) tell(event func(*dispatch.Dispatcher, time.Time)) {
 		l.commitNow.raise()
 	case dispatch.CommitSoon:
 		l.commitSoon.raise()
+	case dispatch.CommitLater:
+		l.commitLater.raise()
 	case dispatch.NoCommit:
 	}
 	l.wakeAt(ready.WakeAt, now)

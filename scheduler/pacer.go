@@ -10,7 +10,7 @@ import (
 type pacer struct {
 	since time.Time
 	busy  time.Duration
-	// patientUntil is how long a commit may be put off while nothing waits for it.
+	// patientUntil is the earliest time for a commit that no call waits for.
 	patientUntil time.Time
 }
 
@@ -24,7 +24,9 @@ const (
 	maxGroupRest  = 25 * time.Millisecond
 	// maxGroupSpan bounds a commit and its rest together: after a slow one, enough has gathered.
 	maxGroupSpan = 60 * time.Millisecond
-	// A commit writes some 300 KB however little it holds, so small ones keep this far apart.
+	// A commit rewrites some 25 pages however little it holds. So a result waits up to
+	// longestWait for others, and small commits that bring work keep smallGroupEvery apart.
+	longestWait     = 950 * time.Millisecond
 	smallGroup      = 256
 	smallGroupEvery = 100 * time.Millisecond
 )

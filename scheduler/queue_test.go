@@ -54,6 +54,8 @@ func TestSlowHostsAndPoolsHoldNobodyUp(t *testing.T) {
 		w.add(100, "url", `'quick.test/' || i`)
 		w.start()
 		w.pass(5100 * time.Millisecond) // 100 calls of 0.1 s, two at a time
+		w.expectCalls("quick", 100)
+		w.pass(time.Second) // for their commit
 		w.expectStates(fmt.Sprint("done|100 queued|", slow+40))
 		w.equal("calls at once to the slow host", w.peak("direct https://slow"), 2)
 		w.expect(`SELECT (`+countLeases+`) < 30`, "1")
@@ -309,7 +311,7 @@ func TestResultsShareCommitsAtAModestRate(t *testing.T) {
 		w.add(1000, "url, endpoint", `'a' || (i % 20) || '.test/' || i, 'single'`)
 		w.drain()
 		w.expectStates("done|1000")
-		w.expect(`SELECT count(DISTINCT ended_at) < 200 FROM results`, "1")
-		w.expect(`SELECT max(julianday(ended_at) - julianday(fetched_at)) * 86400 < 0.15 FROM results`, "1")
+		w.expect(`SELECT count(DISTINCT ended_at) < 50 FROM results`, "1")
+		w.expect(`SELECT max(julianday(ended_at) - julianday(fetched_at)) * 86400 <= 1 FROM results`, "1")
 	})
 }

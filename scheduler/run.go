@@ -19,13 +19,14 @@ const firstPoll = time.Millisecond
 // run is the committer's loop. It decides when to commit.
 func (c *committer) run(ctx context.Context, ready func()) error {
 	var (
-		fatal      error
-		pace       pacer
-		stop       = ctx.Done()
-		commitSoon = c.dispatcher.commitSoon // nil while a commit is planned
-		due        = true
-		poll       = c.idlePoll
-		timer      = time.NewTimer(0)
+		fatal error
+		pace  pacer
+		stop  = ctx.Done()
+		// Each is nil once it has planned a commit.
+		later, soon = c.dispatcher.commitLater, c.dispatcher.commitSoon
+		due         = true
+		poll        = c.idlePoll
+		timer       = time.NewTimer(0)
 	)
 	defer timer.Stop()
 	for {
@@ -36,7 +37,7 @@ func (c *committer) run(ctx context.Context, ready func()) error {
 			c.stop(err.Error())
 		}
 		if due || c.commitNeeded(now) {
-			commitSoon = c.dispatcher.commitSoon
+			later, soon = c.dispatcher.commitLater, c.dispatcher.commitSoon
 			reports, err := c.step(now)
 			if errors.Is(err, store.ErrDamaged) {
 				return err
@@ -58,8 +59,10 @@ func (c *committer) run(ctx context.Context, ready func()) error {
 		case <-stop:
 			stop, due = nil, true
 			c.stop("asked to stop")
-		case <-commitSoon:
-			commitSoon, c.nextAt = nil, times.Earliest(c.nextAt, c.soon(&pace))
+		case <-later:
+			later, c.nextAt = nil, times.Earliest(c.nextAt, time.Now().Add(longestWait))
+		case <-soon:
+			soon, c.nextAt = nil, times.Earliest(c.nextAt, times.Latest(pace.patientUntil, time.Now()))
 		case <-c.dispatcher.commitNow:
 			due = true
 		case <-c.written:
@@ -92,18 +95,6 @@ func (c *committer) commitNeeded(now time.Time) bool {
 	}
 	changed, err := c.db.Changed()
 	return changed || err != nil
-}
-
-// soon returns when to make a commit that nothing waits for: later, if calls are
-// under way that could join it.
-func (c *committer) soon(pace *pacer) (at time.Time) {
-	c.dispatcher.ask(func(d *dispatch.Dispatcher, now time.Time) {
-		at = now
-		if d.Calling() {
-			at = times.Latest(pace.patientUntil, now)
-		}
-	})
-	return at
 }
 
 // stop gives back every unused lease and starts no more jobs.

@@ -135,9 +135,6 @@ func (d *Dispatcher) finish(c *Call) {
 		d.pools.offer(trial.end())
 	}
 	d.underWay.end()
-	if d.underWay.calls == 0 {
-		d.outbox.ask(CommitNow)
-	}
 }
 
 // Concluded takes in what has become of an answered call's job. It takes over the
@@ -156,6 +153,9 @@ func (d *Dispatcher) Concluded(c *Call, r *fetcher.Result, end rules.Conclusion,
 		d.outbox.log(queue.Event{At: now, Endpoint: string(c.Endpoint), Kind: queue.EventCrawl, Reason: end.Note})
 	}
 
+	if ending := end.Report.Ending; ending != nil && ending.Found != nil && len(c.lane.calls) == 0 {
+		d.outbox.ask(CommitSoon) // its links are all that the lane has to do
+	}
 	batch := d.outbox.write()
 	batch.frees.calls++
 	batch.frees.bytes += end.Bytes

@@ -108,9 +108,6 @@ func (d *Dispatcher) Stop(now time.Time) int {
 // Busy reports whether a call is under way or waiting.
 func (d *Dispatcher) Busy() bool { return d.underWay.calls+d.pools.buffered() > 0 }
 
-// Calling reports whether a call is under way.
-func (d *Dispatcher) Calling() bool { return d.underWay.calls > 0 }
-
 // Sweep gives back the leases that may no longer be used, and forgets the hosts
 // that hold nothing back. Call it about once a second.
 func (d *Dispatcher) Sweep(now time.Time) {

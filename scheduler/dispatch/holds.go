@@ -46,6 +46,7 @@ func (h *holds) edit(edit queue.HoldEdit, out *outbox) {
 	h.Apply(edit)
 	batch := out.write()
 	batch.Holds = append(batch.Holds, edit)
+	out.ask(CommitSoon)
 }
 
 // place places a hold and reports whether it is new. It leaves alone one that waits

@@ -86,7 +86,7 @@ func (l *lane) idle(now time.Time) bool {
 const firstFew = 2
 
 // room is how many jobs the lane takes: enough to replace its calls in flight, and to
-// keep its pace for leadTime.
+// keep its pace until the next commits.
 func (l *lane) room(now time.Time) queue.Room {
 	room := queue.Room{Jobs: max(firstFew, l.inFlight), Waiting: len(l.calls)}
 	delay := l.delay()

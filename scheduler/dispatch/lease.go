@@ -37,7 +37,7 @@ func (d *Dispatcher) Leased(calls []*Call, now time.Time) {
 		d.enqueue(c, now)
 	}
 	for _, p := range d.pools {
-		p.starved = leased[p.endpoint] >= starvedFrom
+		p.starved, p.mayHaveMore = leased[p.endpoint] >= starvedFrom, p.leasable && leased[p.endpoint] >= p.wanted
 	}
 }
 
@@ -77,6 +77,10 @@ func (d *Dispatcher) release(c *Call, report *queue.Report, now time.Time) {
 	}
 	d.sessions.release(c.Job, report, now, &d.holds, &d.outbox)
 	d.outbox.report(report)
+	goesAgain := report.Ending == nil && !report.WakeAt.After(now)
+	if goesAgain || !c.MayResend() { // an answer that a crash would lose for good does not wait either
+		d.outbox.ask(CommitSoon)
+	}
 }
 
 // Troubled returns a rest for each lane in trouble. It ends now if the lane is being probed.

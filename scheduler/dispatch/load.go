@@ -45,7 +45,7 @@ func (l *load) setBound(bound limit.Bound, now time.Time, out *outbox) {
 	if bound != l.bound {
 		l.advance(now, out)
 		l.bound = bound
-		out.ask(CommitSoon)
+		out.ask(CommitLater)
 	}
 }
 
@@ -56,7 +56,7 @@ func (l *load) count(change int, now time.Time, out *outbox) {
 	}
 	l.inFlight += change
 	l.peak, l.changed = max(l.peak, l.inFlight), true
-	out.ask(CommitSoon)
+	out.ask(CommitLater)
 }
 
 func (l *load) save(now time.Time, out *outbox) {

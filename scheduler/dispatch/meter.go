@@ -5,27 +5,37 @@ import (
 	"time"
 )
 
-// leadTime is how much work a buffer holds: enough for a few commits.
-const leadTime = 400 * time.Millisecond
+// A buffer holds leadTime of work: enough for a few commits. At a modest pace commits are
+// a second apart, so it holds slowLeadTime of work, up to slowLead jobs.
+const (
+	leadTime     = 400 * time.Millisecond
+	slowLeadTime = 1500 * time.Millisecond
+	slowLead     = 3 * manyResults / 2
+)
 
-// meter estimates how many events came in the last leadTime.
+// meter estimates how many events came in the last leadTime, and in the last slowLeadTime.
 type meter struct {
-	count float64
-	at    time.Time
+	recent, slow float64
+	at           time.Time
 }
 
-func (m *meter) read(now time.Time) float64 {
-	return m.count * math.Exp(-float64(max(now.Sub(m.at), 0))/float64(leadTime))
+func (m meter) asOf(now time.Time) meter {
+	passed := float64(max(now.Sub(m.at), 0))
+	return meter{m.recent * math.Exp(-passed/float64(leadTime)), m.slow * math.Exp(-passed/float64(slowLeadTime)), now}
 }
 
-func (m *meter) tick(now time.Time) { m.count, m.at = m.read(now)+1, now }
+func (m *meter) tick(now time.Time) {
+	*m = m.asOf(now)
+	m.recent++
+	m.slow++
+}
 
 // ahead is how many events to prepare for. If the buffer ran dry it was the limit,
 // and the count understates the pace.
 func (m *meter) ahead(now time.Time, ranDry bool) int {
-	count := int(m.read(now))
-	if ranDry && count > 2 {
-		return 6 * count
+	counts := m.asOf(now)
+	if ranDry && counts.recent >= 3 {
+		counts.recent *= 6
 	}
-	return count
+	return int(max(counts.recent, min(counts.slow, slowLead)))
 }

@@ -10,12 +10,16 @@ import (
 // Urgency says how soon a commit is wanted.
 type Urgency int
 
-// CommitNow is for a commit that a call is waiting for.
+// The urgencies.
 const (
-	NoCommit Urgency = iota
-	CommitSoon
-	CommitNow
+	NoCommit    Urgency = iota
+	CommitLater         // there is something to store, but no work waits for it
+	CommitSoon          // it will bring more work
+	CommitNow           // a call is waiting for it
 )
+
+// manyResults are worth a commit of their own.
+const manyResults = 256
 
 // Batch is what one commit must store. It is not changed once it has been taken.
 type Batch struct {
@@ -50,13 +54,16 @@ func (o *outbox) ask(urgency Urgency) { o.urgency = max(o.urgency, urgency) }
 // write returns the next batch, to add to.
 func (o *outbox) write() *Batch {
 	o.written = true
-	o.ask(CommitSoon)
+	o.ask(CommitLater)
 	return &o.batch
 }
 
 func (o *outbox) report(report *queue.Report) {
 	batch := o.write()
 	batch.Reports = append(batch.Reports, report)
+	if len(batch.Reports) >= manyResults {
+		o.ask(CommitSoon)
+	}
 }
 
 func (o *outbox) log(event queue.Event) {

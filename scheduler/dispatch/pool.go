@@ -22,6 +22,10 @@ type pool struct {
 	// taken meters the calls that leave the buffer, and started those that are made.
 	taken, started meter
 
+	// wanted is how many jobs it last asked for, and mayHaveMore whether it got them all.
+	wanted      int
+	mayHaveMore bool
+
 	witness
 	features features
 	standing
@@ -144,11 +148,18 @@ func (p *pool) count(l *lane, change int) {
 	p.offer(l)
 }
 
-// needsRefill is for when c has left lane l. It reports whether the pool's next slot
-// would stay empty without new leases, or go to a less urgent job.
-func (p *pool) needsRefill(l *lane, c *Call) bool {
-	next := p.next()
-	return len(l.calls) == 0 && (next == nil || next.Lease.Priority < c.Lease.Priority)
+// refill is for when c has left lane l. It says how soon the pool needs leases: now if its
+// next slot would stay empty or go to a less urgent job, and soon if to a busier host.
+func (p *pool) refill(l *lane, c *Call) Urgency {
+	switch next := p.next(); {
+	case len(l.calls) > 0:
+		return NoCommit
+	case next == nil || next.Lease.Priority < c.Lease.Priority:
+		return CommitNow
+	case p.ready[0].inFlight > l.inFlight:
+		return CommitSoon
+	}
+	return NoCommit
 }
 
 // waitsForTime is whether a ceiling, not its slots, sets the pool's pace.
@@ -183,6 +194,7 @@ func (p *pool) demand(slots, inFlight int, now time.Time) *queue.Demand {
 		// After a crash each marked lease is booked as a call that may have been billed.
 		demand.Marked = 2 * max(slots, p.started.ahead(now, ranDry))
 	}
+	p.wanted = demand.Jobs
 	for name, l := range p.lanes {
 		if room := l.room(now); room != demand.NewHost {
 			demand.Rooms[name] = room
@@ -191,6 +203,7 @@ func (p *pool) demand(slots, inFlight int, now time.Time) *queue.Demand {
 		for _, c := range l.calls {
 			if counts {
 				demand.Waiting[queue.Standing{Priority: c.Lease.Priority, HostBusy: l.inFlight > 0}]++
+				p.wanted--
 			}
 			if !c.Lease.Since.IsZero() {
 				demand.Marked--

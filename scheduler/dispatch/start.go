@@ -31,6 +31,9 @@ func (d *Dispatcher) Ready(now time.Time) Ready {
 		}
 	}
 	o := &d.outbox
+	if o.written && !d.Busy() {
+		o.ask(CommitNow) // nothing could join it
+	}
 	ready := Ready{Calls: o.calls, WakeAt: times.Earliest(wakeAt, d.timers.next()), Commit: o.urgency}
 	o.calls, o.urgency = o.calls[:0], NoCommit
 	return ready
@@ -41,6 +44,10 @@ func (d *Dispatcher) advance(p *pool, now time.Time) (moved bool, retryAt time.T
 	c := p.next()
 	if c != nil && (d.divert(p, c, now) || d.detain(p, c, now)) {
 		return true, time.Time{}
+	}
+	if c == nil && p.mayHaveMore {
+		p.mayHaveMore = false
+		d.outbox.ask(CommitSoon)
 	}
 	bound := d.obstacle(p, c)
 	d.governor.Demand(p.endpoint, c != nil && bound == limit.BoundNone, now)
@@ -110,9 +117,7 @@ func (d *Dispatcher) settle(p *pool, report *queue.Report, now time.Time) {
 func (d *Dispatcher) takeNext(p *pool, now time.Time) *Call {
 	l := p.ready[0]
 	c := p.take(l, now)
-	if p.needsRefill(l, c) {
-		d.outbox.ask(CommitNow)
-	}
+	d.outbox.ask(p.refill(l, c))
 	return c
 }
 

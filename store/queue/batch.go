@@ -25,7 +25,7 @@ type Batch struct {
 func (tx *Tx) Apply(b *Batch) {
 	for _, edit := range b.Holds {
 		if edit.Lift {
-			tx.liftHold(edit.HoldKey.String())
+			tx.liftHold(edit.String())
 		} else {
 			tx.placeHold(edit.Hold)
 		}

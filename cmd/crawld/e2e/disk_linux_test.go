@@ -72,8 +72,8 @@ func TestASnapshotHeldForEverStopsAtMinFreeDisk(t *testing.T) {
 	r.smallDisk("256m")
 	daemon := r.start()
 	release := r.hold(r.db, "BEGIN")
-	// Small pages whose bodies are not kept: all that grows is the log.
-	r.sql(`INSERT INTO jobs (url, keep) SELECT '` + r.site.URL + `/noise/1/' || value, 'none' FROM generate_series(1, 250)`)
+	// Small pages whose bodies are not kept: all that grows is the log. Each POST takes a commit.
+	r.sql(`INSERT INTO jobs (url, keep, method) SELECT '` + r.site.URL + `/noise/1/' || value, 'none', 'POST' FROM generate_series(1, 250)`)
 	daemon.awaitHealth(http.StatusServiceUnavailable, "min_free_disk")
 	r.awaitQuiet(time.Second)
 	release()
