@@ -2,7 +2,9 @@ package fetcher
 
 import (
 	"cmp"
+	"context"
 	"errors"
+	"net"
 	"net/netip"
 	"net/url"
 	"slices"
@@ -41,6 +43,8 @@ type Config struct {
 	Proxy string
 	// Concurrency is the size of the direct pool. It sizes the idle connections.
 	Concurrency int
+	// Dial, if set, opens every connection in place of the network and its address guard.
+	Dial func(ctx context.Context, network, address string) (net.Conn, error)
 }
 
 // WithDefaults fills in the zero values.

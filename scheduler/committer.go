@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"sync/atomic"
@@ -41,7 +42,7 @@ type committer struct {
 func newCommitter(db *queue.Writer, d *lockedDispatcher, m *monitor, config *atomic.Pointer[Config], log *slog.Logger) *committer {
 	c := &committer{
 		db: db, dispatcher: d, monitor: m, config: config, log: log,
-		written: newSignal(), idle: newSignal(), idlePoll: 500 * time.Millisecond,
+		written: newSignal(), idle: newSignal(), idlePoll: cmp.Or(config.Load().IdlePoll, 500*time.Millisecond),
 		sessions: sessions{known: map[string]*session{}, log: log}, warned: map[string]bool{},
 	}
 	c.schedules = schedules{dispatcher: d, sessions: &c.sessions}

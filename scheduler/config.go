@@ -20,6 +20,11 @@ type Config struct {
 	MinFreeDisk int64
 	// KeepBodies and KeepAttempts are retention periods; 0 is for ever.
 	KeepBodies, KeepAttempts time.Duration
+
+	// Seed decides all that the scheduler leaves to chance; 0 takes one at random. IdlePoll is the
+	// longest time between two looks at the files; 0 is half a second. Only New reads them.
+	Seed     uint64
+	IdlePoll time.Duration
 }
 
 // UsualEndpoint is where jobs go that name no endpoint; empty if they must wait.

@@ -6,6 +6,7 @@
 package scheduler
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"math/rand/v2"
@@ -35,7 +36,7 @@ type Scheduler struct {
 func New(db *queue.Writer, fetch Fetcher, cfg Config, log *slog.Logger) *Scheduler {
 	s := &Scheduler{}
 	s.config.Store(&cfg)
-	s.dispatcher = newLockedDispatcher(dispatch.New(cfg.Config, rand.Uint64()))
+	s.dispatcher = newLockedDispatcher(dispatch.New(cfg.Config, cmp.Or(cfg.Seed, rand.Uint64())))
 	s.workers = newWorkers(fetch, db, s.dispatcher, &s.config, log)
 	s.dispatcher.start = s.workers.start
 	s.monitor = &monitor{db: db, dispatcher: s.dispatcher, log: log}

@@ -164,8 +164,9 @@ func (w *world) start() {
 	if w.client != nil {
 		d.s = New(writer, w.client, w.cfg, log)
 	} else {
-		d.s = New(writer, fakeWeb{w, d.killed}, w.cfg, log)
-		d.s.committer.idlePoll = time.Minute // hours pass quickly, and no poll can cover up a missing timer
+		cfg := w.cfg
+		cfg.IdlePoll = time.Minute // hours pass quickly, and no poll can cover up a missing timer
+		d.s = New(writer, fakeWeb{w, d.killed}, cfg, log)
 	}
 	w.daemon = d
 	ready := make(chan struct{})

@@ -22,10 +22,14 @@ func newTransports(config fetcher.Config, proxy *url.URL) (pooled, once *http.Tr
 	if proxy == nil && !config.AllowPrivate {
 		dialer.Control = guard.Control
 	}
+	dial := config.Dial
+	if dial == nil {
+		dial = dialer.DialContext
+	}
 	idleConns := max(256, 2*config.Concurrency)
 	pooled, once = call.NewTransport(idleConns), call.NewTransport(idleConns)
 	once.DisableKeepAlives, once.ForceAttemptHTTP2, once.HTTP2 = true, false, nil
-	once.DialContext = dialer.DialContext
+	once.DialContext = dial
 
 	// MaxIdleConns does not close HTTP/2 connections, so a crawl over many hosts
 	// would keep one to each until it timed out.
@@ -34,7 +38,7 @@ func newTransports(config fetcher.Config, proxy *url.URL) (pooled, once *http.Tr
 		if dials.Add(1)%int64(4*idleConns) == 0 {
 			pooled.CloseIdleConnections()
 		}
-		return dialer.DialContext(ctx, network, address)
+		return dial(ctx, network, address)
 	}
 	if proxy != nil {
 		pooled.Proxy, once.Proxy = http.ProxyURL(proxy), http.ProxyURL(proxy)

@@ -40,7 +40,7 @@ type Client struct {
 
 // New returns a client for a valid config.
 func New(setup call.Setup) *Client {
-	c := &Client{setup: setup, transport: newTransport()}
+	c := &Client{setup: setup, transport: newTransport(setup.Config)}
 	c.SetKey(setup.Config.APIKey)
 	return c
 }
