@@ -2,6 +2,9 @@ module crawld
 
 go 1.26.8
 
+// Browsers accept a certificate whose serial number is negative.
+godebug x509negativeserial=1
+
 require (
 	github.com/JohannesKaufmann/html-to-markdown/v2 v2.5.2
 	github.com/agnivade/levenshtein v1.2.2

@@ -29,6 +29,7 @@ const (
 	maxRobotsSize      = 500 << 10
 	maxDirectTimeoutMS = 3_600_000
 	defaultRedirects   = 10
+	browserRedirects   = 20
 	// grace is how long past its own timeout FourA may take to answer. Hanging
 	// up sooner may leave the slot taken and the page billed.
 	grace = 15 * time.Second
@@ -229,7 +230,12 @@ func (r *Request) TimeoutMS() int {
 }
 
 // MaxRedirects is how many redirects in a row are followed.
-func (r *Request) MaxRedirects() int { return r.Options.Number("followRedirects", defaultRedirects) }
+func (r *Request) MaxRedirects() int {
+	if r.Endpoint == Direct {
+		return r.Options.Number("followRedirects", browserRedirects)
+	}
+	return r.Options.Number("followRedirects", defaultRedirects)
+}
 
 // Features names, in order, what the request would send on r.Endpoint that a
 // plan could refuse. It holds no secret.

@@ -80,6 +80,7 @@ func TestContentEncodings(t *testing.T) {
 		"x-gzip":   compress("gzip", small[:9]) + compress("gzip", small[9:]) + "\r\n",
 		"identity": small,
 		"text":     small,
+		"br":       compress("br", small) + "\r\n",
 	} {
 		equal(t, coding, string(fetch(t, client, serveEncoded(t, coding, packed)).Body), small)
 	}

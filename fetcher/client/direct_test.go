@@ -86,7 +86,7 @@ func TestBrokenServers(t *testing.T) {
 		"declared too large":      {raw("HTTP/1.1 200 OK\r\nContent-Length: 9999999\r\n\r\n"), fetcher.ApplicationError, "bad page", "max_body", ""},
 		"not gzip":                {raw("HTTP/1.1 200 OK\r\nContent-Encoding: gzip\r\n\r\nthis is plain text"), fetcher.ApplicationError, "bad page", "gzip", ""},
 		"hangs up":                {raw(""), fetcher.ApplicationFail, "no answer", "closed", ""},
-		"not HTTP":                {raw("SSH-2.0\r\n"), fetcher.ApplicationFail, "no answer", "malformed", ""},
+		"not HTTP":                {raw("SSH-2.0\r\n"), fetcher.ApplicationFail, "bad page", "malformed", ""},
 		"switches protocols":      {raw("HTTP/1.1 101 Go\r\nUpgrade: x\r\nConnection: upgrade\r\n\r\n"), fetcher.ApplicationFail, "bad page", "101", ""},
 		"huge headers":            {raw("HTTP/1.1 200 OK\r\nX: " + strings.Repeat("a", 2*call.MaxResponseHeaderSize)), fetcher.ApplicationFail, "bad page", "headers are larger", ""},
 		"unusable Location":       {raw("HTTP/1.1 302 Found\r\nLocation: file:///a\r\n\r\n"), fetcher.ApplicationFail, "bad page", "unusable URL", ""},
@@ -181,7 +181,7 @@ func TestRedirects(t *testing.T) {
 	equal(t, "other host", string(far.Body), "GET||[] [] [] [de]")
 	equal(t, "final URL", strings.TrimSuffix(far.FinalURL, "/"), other)
 	expect(t, post("/loop"), fetcher.ApplicationFail, "bad page", "redirect loop: sent back to "+site)
-	expect(t, post("/on"), fetcher.ApplicationFail, "bad page", "more than 10 redirects")
+	expect(t, post("/on"), fetcher.ApplicationFail, "bad page", "more than 20 redirects")
 }
 
 func TestOneFetchIsOneHop(t *testing.T) {

@@ -13,18 +13,28 @@ import (
 	"strings"
 	"time"
 
+	lru "github.com/hashicorp/golang-lru/v2"
+
 	"crawld/fetcher"
 	"crawld/fetcher/internal/body"
 	"crawld/fetcher/internal/call"
 	"crawld/fetcher/internal/guard"
+	"crawld/fetcher/internal/lenient"
 	"crawld/fetcher/weburl"
 )
+
+// acceptPages asks for HTML first, as a browser does. Some sites give nothing else a page.
+const acceptPages = "text/html,application/xhtml+xml,*/*;q=0.8"
+
+const rememberedHosts = 1024
 
 // Client makes direct calls. It is safe for concurrent use.
 type Client struct {
 	setup call.Setup
 	// pooled keeps connections alive. once is for requests that must not be sent twice.
 	pooled, once *http.Transport
+	// wantsHTTP1 holds the hosts that offer HTTP/2 but turn requests on it away.
+	wantsHTTP1 *lru.Cache[string, struct{}]
 	// proxy is the outbound proxy. With one, names stands in for the guard on dialling.
 	proxy *url.URL
 	names *guard.Names
@@ -37,14 +47,15 @@ func New(setup call.Setup) *Client {
 	config := setup.Config
 	c := &Client{setup: setup, plainHeader: http.Header{
 		"User-Agent":      {config.UserAgent},
-		"Accept":          {"*/*"},
+		"Accept":          {acceptPages},
 		"Accept-Encoding": {body.Encodings},
 	}}
+	c.wantsHTTP1, _ = lru.New[string, struct{}](rememberedHosts) // fails only for a size below 1
 	c.proxy, _ = config.ProxyURL()
 	if c.proxy != nil && !config.AllowPrivate {
 		c.names = guard.NewNames(net.DefaultResolver.LookupNetIP)
 	}
-	c.pooled, c.once = newTransports(config, c.proxy)
+	c.pooled, c.once = newTransports(config, c.proxy, lenient.NewIssuers(c.downloadIssuer))
 	return c
 }
 
@@ -72,16 +83,22 @@ func (h hop) fetch(ctx context.Context) {
 	}
 	defer response.Body.Close()
 	result.Status, result.Header = response.StatusCode, response.Header
-	if call.IsRedirect(result.Status) && result.Header.Get("Location") != "" && r.MaxRedirects() > 0 {
+	lenient.SettleContentType(result.Header)
+	if location := lenient.Location(result.Header); call.IsRedirect(result.Status) && location != "" && r.MaxRedirects() > 0 {
 		drain(response)
-		h.redirect(cookie)
+		h.redirect(location, cookie)
+		return
+	}
+	if call.HasBody(r.Method, result.Status) {
+		result.Body, err = h.ReadBody(response, h.MaxBody, r.Truncate)
+	}
+	if location := h.refresh(); location != "" {
+		result.Body = nil
+		h.redirect(location, cookie)
 		return
 	}
 	if cookies := jarOf(r); cookies != nil {
 		cookies.Receive(h.Target, result.Header["Set-Cookie"])
-	}
-	if call.HasBody(r.Method, result.Status) {
-		result.Body, err = h.ReadBody(response, h.MaxBody, r.Truncate)
 	}
 	h.judge(err)
 }
@@ -102,17 +119,18 @@ func (h hop) send(ctx context.Context, cookie string) (*http.Response, error) {
 		request.URL = weburl.OriginForm(h.Target)
 	}
 	call.SetBody(&request, r.Body, true)
-	if !r.Repeatable() {
+	if !r.Repeatable() || client.wantsHTTP1.Contains(h.Target.Host) {
 		return h.Send(client.once, &request, timeout)
 	}
-	return h.Send(client.pooled, &request, timeout)
+	response, err := h.Send(client.pooled, &request, timeout)
+	if err != nil && strings.Contains(err.Error(), "HTTP_1_1_REQUIRED") {
+		client.wantsHTTP1.Add(h.Target.Host, struct{}{}) // for the job's next attempt
+	}
+	return response, err
 }
 
 // forwarded reports whether an outbound proxy reads the request, and does not just tunnel it.
-func (h hop) forwarded() bool {
-	proxy := h.client.proxy
-	return proxy != nil && h.Target.Scheme != "https" && !strings.HasPrefix(proxy.Scheme, "socks")
-}
+func (h hop) forwarded() bool { return forwards(h.client.proxy, h.Target.Scheme) }
 
 // noAnswer settles a call that got no HTTP answer.
 func (h hop) noAnswer(err error) {

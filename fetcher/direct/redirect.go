@@ -11,6 +11,7 @@ import (
 
 	"crawld/fetcher"
 	"crawld/fetcher/internal/call"
+	"crawld/fetcher/page"
 )
 
 // maxDrain is the largest redirect body worth reading to keep its connection.
@@ -22,8 +23,22 @@ func drain(response *http.Response) {
 	}
 }
 
-// redirect settles a call whose answer is a redirect. sentCookie is what the request had.
-func (h hop) redirect(sentCookie string) {
+// refresh gives the page that an answer only forwards to, or "". An error page stays an
+// error, and a request that may be cut short is not for a page.
+func (h hop) refresh() string {
+	r, result := h.Request, &h.Result
+	if result.Body == nil || result.Status >= http.StatusBadRequest || r.Truncate {
+		return ""
+	}
+	location := page.Forward(result.Body, result.Header, r.URL)
+	if location == "" || r.MaxRedirects() == 0 || call.ChallengeIn(result.Status, result.Header, result.Body) != "" {
+		return ""
+	}
+	return location
+}
+
+// redirect settles a call whose answer leads to location. sentCookie is what the request had.
+func (h hop) redirect(location, sentCookie string) {
 	r, result := h.Request, &h.Result
 	next := *r
 	chain := &next.Chain
@@ -31,7 +46,7 @@ func (h hop) redirect(sentCookie string) {
 		chain.Cookies = new(fetcher.Session)
 	}
 	jarOf(&next).Receive(h.Target, result.Header["Set-Cookie"])
-	to, err := h.Redirect(result.Status, result.Header.Get("Location"))
+	to, err := h.Redirect(result.Status, location)
 	if err != nil {
 		h.Fail(fetcher.ApplicationFail, fetcher.BadPage, "the redirect leads to an unusable URL: "+err.Error())
 		return
@@ -63,7 +78,7 @@ func identity(method string, target *url.URL, cookie string) string {
 // reduce applies a browser's rules for the method and body, and stricter ones for credentials.
 func (h hop) reduce(next *fetcher.Request, to *url.URL) {
 	status := h.Result.Status
-	toGet := status == http.StatusSeeOther && next.Method != http.MethodHead ||
+	toGet := !call.IsRedirect(status) || status == http.StatusSeeOther && next.Method != http.MethodHead ||
 		status <= http.StatusFound && next.Method == http.MethodPost
 	if toGet {
 		next.Method, next.Body = http.MethodGet, nil

@@ -1,6 +1,7 @@
 package direct
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"net"
@@ -8,16 +9,20 @@ import (
 	"net/url"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"crawld/fetcher"
 	"crawld/fetcher/internal/call"
 	"crawld/fetcher/internal/guard"
+	"crawld/fetcher/internal/lenient"
 )
+
+const issuerTimeout = 10 * time.Second
 
 // newTransports returns the transport for most requests, and one that
 // never sends a request twice. net/http resends only over HTTP/2 and on reused
 // connections, so the second has neither.
-func newTransports(config fetcher.Config, proxy *url.URL) (pooled, once *http.Transport) {
+func newTransports(config fetcher.Config, proxy *url.URL, issuers *lenient.Issuers) (pooled, once *http.Transport) {
 	dialer := &net.Dialer{Timeout: call.ConnectTimeout}
 	if proxy == nil && !config.AllowPrivate {
 		dialer.Control = guard.Control
@@ -40,26 +45,38 @@ func newTransports(config fetcher.Config, proxy *url.URL) (pooled, once *http.Tr
 		}
 		return dial(ctx, network, address)
 	}
-	if proxy != nil {
-		pooled.Proxy, once.Proxy = http.ProxyURL(proxy), http.ProxyURL(proxy)
-		pooled.OnProxyConnectResponse, once.OnProxyConnectResponse = checkTunnel, checkTunnel
+	for _, transport := range []*http.Transport{pooled, once} {
+		transport.Proxy = forwarder(proxy)
+		call.ForbidResends(transport)
+		lenient.AllowOldTLS(transport.TLSClientConfig)
+		way := route{dial: transport.DialContext, proxy: proxy, tls: transport.TLSClientConfig, issuers: issuers}
+		transport.DialContext, transport.DialTLSContext = way.dialPlain, way.dialTLS
+		transport.ReadBufferSize = 0 // the route's connections have a buffer of their own
 	}
-	call.ForbidResends(pooled)
 	return pooled, once
 }
 
-var errProxyLogin = errors.New("it answered 407, so check the login in direct's proxy setting")
-
-func checkTunnel(_ context.Context, _ *url.URL, _ *http.Request, response *http.Response) error {
-	if response.StatusCode == http.StatusProxyAuthRequired {
-		return errProxyLogin
+// forwarder tells net/http which requests to address to a proxy. How to get there is the route's affair.
+func forwarder(proxy *url.URL) func(*http.Request) (*url.URL, error) {
+	return func(r *http.Request) (via *url.URL, err error) {
+		if forwards(proxy, r.URL.Scheme) {
+			via = &url.URL{Scheme: "http", User: proxy.User, Host: proxy.Host}
+		}
+		return via, nil
 	}
-	return nil
 }
 
-// isProxyFault reports whether the outbound proxy would fail so whatever the target.
-func isProxyFault(err error) bool {
-	failed, ok := errors.AsType[*net.OpError](err)
-	return errors.Is(err, errProxyLogin) ||
-		ok && (failed.Op == "proxyconnect" || failed.Op == "socks connect" && strings.Contains(failed.Err.Error(), "authentication"))
+// downloadIssuer fetches a missing certificate as it would a page, so the address guard applies.
+func (c *Client) downloadIssuer(address string) (file []byte, transient bool, err error) {
+	ctx, cancel := context.WithTimeout(context.Background(), issuerTimeout)
+	defer cancel()
+	got := c.Fetch(ctx, &fetcher.Request{URL: address, Endpoint: fetcher.Direct, Method: http.MethodGet, MaxBody: lenient.MaxIssuerSize})
+	for got.Next != nil && strings.HasPrefix(got.Next.URL, "http:") {
+		got = c.Fetch(ctx, got.Next)
+	}
+	defer got.Release()
+	if got.Cause != fetcher.NoFault {
+		return nil, got.Cause.Transient(), errors.New(got.Error)
+	}
+	return bytes.Clone(got.Body), false, nil
 }

@@ -10,6 +10,7 @@ import (
 	"crawld/fetcher"
 	"crawld/fetcher/internal/call"
 	"crawld/fetcher/internal/jar"
+	"crawld/fetcher/internal/lenient"
 )
 
 // judgeAnswer settles a call that FourA ran, from what it says of the target.
@@ -52,12 +53,13 @@ func (c apiCall) passesCheckStatus() bool {
 func (c apiCall) readHops(hops hopList) *url.URL {
 	at := c.Target
 	for i, hop := range hops {
+		lenient.SettleContentType(hop.header)
 		c.Result.Header = hop.header
 		// A browser's flat headers may come from any URL, and its cookies come in a list of their own.
 		if session := c.Request.Session; session != nil && at != nil && c.Request.Endpoint != fetcher.Browser {
 			session.Receive(at, hop.header["Set-Cookie"])
 		}
-		location := hop.header.Get("Location")
+		location := lenient.Location(hop.header)
 		if i == len(hops)-1 || location == "" || at == nil || hop.status != 0 && !call.IsRedirect(hop.status) {
 			continue
 		}

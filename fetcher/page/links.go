@@ -2,7 +2,6 @@ package page
 
 import (
 	"net/http"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -79,15 +78,4 @@ func forbidsFollowing(directives string) bool {
 		}
 	}
 	return false
-}
-
-var refresh = regexp.MustCompile(`(?is)^\s*[\d.]+[\s;,]+(?:url\s*=\s*)?(?:'([^']*)|"([^"]*)|(.*))`)
-
-// refreshTarget gives the URL in a value such as "5; url=/next", or "".
-func refreshTarget(content string) string {
-	match := refresh.FindStringSubmatch(content[:min(len(content), 2*weburl.MaxLength)])
-	if match == nil {
-		return ""
-	}
-	return match[1] + match[2] + match[3]
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"golang.org/x/text/encoding/simplifiedchinese"
 	"golang.org/x/text/encoding/unicode"
 )
 
@@ -28,6 +29,9 @@ func Text(body []byte, contentType string, decoded bool) (text []byte, ok bool) 
 	enc := unicode.UTF8
 	if !decoded {
 		enc = encodingOf(body, contentType, valid)
+	}
+	if enc == simplifiedchinese.GBK {
+		enc = simplifiedchinese.GB18030 // browsers read the larger set under either name
 	}
 	if enc != unicode.UTF8 || !valid {
 		var err error
@@ -67,13 +71,18 @@ func isText(body []byte, media, contentType string) bool {
 	switch {
 	case family == "text" || subtype == "xml" || strings.HasSuffix(subtype, "+xml") ||
 		strings.HasSuffix(subtype, "json") || strings.HasSuffix(subtype, "javascript"):
-		return bytes.IndexByte(head(body), 0) < 0 || looksLikeText(body) || strings.Contains(strings.ToLower(contentType), "utf-16")
+		return bytes.IndexByte(head(body), 0) < 0 || looksLikeText(body) || startsWithTag(body) ||
+			strings.Contains(strings.ToLower(contentType), "utf-16")
 	case media == "":
 		return looksLikeText(body)
 	case family == "image" || family == "audio" || family == "video" || family == "font" || subtype == "pdf":
 		return false
 	}
 	return looksLikeText(body) && utf8.Valid(body)
+}
+
+func startsWithTag(body []byte) bool {
+	return bytes.HasPrefix(bytes.TrimLeft(head(body), "\x00 \t\r\n"), []byte("<"))
 }
 
 func looksLikeText(body []byte) bool {

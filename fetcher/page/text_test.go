@@ -37,6 +37,8 @@ func TestText(t *testing.T) {
 		{"meta in plain text", meta + "\xe4", "text/plain", false, meta + "ä"},
 		{"unknown label in the header", meta + "\xe4", "text/html; charset=none", false, meta + "д"},
 		{"untidy header", "\xe4", `text/html;; q; Charset="cp1251"; charset=utf-8`, false, "д"},
+		{"GB 18030 as GB 2312", "\x95\x32\x82\x36", "text/html; charset=gb2312", false, "𠀀"},
+		{"a stray NUL", meta + "\x00\xe4", "text/html", false, meta + "\x00д"},
 		{"style sheet", `@charset "koi8-r";` + "\xc4", "text/css", false, `@charset "koi8-r";д`},
 	} {
 		body := []byte(c.body)

@@ -64,6 +64,8 @@ func RobotsIn(r *fetcher.Result, u weburl.URL, now time.Time) *queue.RobotsFile 
 	switch {
 	case r.Cause == fetcher.NoFault:
 		file.Body = bytes.Clone(r.Body)
+	case r.Status == http.StatusOK && r.Cause == fetcher.BadPage && r.Body == nil:
+		return nil // there is a file, but it could not be read
 	case down || r.Cause != fetcher.BadPage && !TurnedAway(r):
 		return nil
 	}

@@ -158,6 +158,9 @@ func openBrotli(data []byte, use func(io.Reader) error) error {
 			return err
 		}
 		if err := use(reader); err != nil {
+			if err.Error() == "brotli: excessive input" {
+				return nil // the stream has ended, and browsers ignore what follows
+			}
 			return err // a reader stopped midway keeps unread input, so it is not reused
 		}
 		brotliReaders.Put(reader)

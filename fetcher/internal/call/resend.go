@@ -9,6 +9,8 @@ import (
 	"net/http"
 	"net/url"
 	"sync/atomic"
+
+	"crawld/fetcher/internal/lenient"
 )
 
 // ForbidResends keeps transport from sending a request again when a reused
@@ -46,11 +48,15 @@ type try struct {
 	start int64
 }
 
+// newTry is called before the request is written.
 func newTry(conn net.Conn) *try {
 	for {
 		switch layer := conn.(type) {
 		case *countedConn:
 			return &try{layer, layer.written.Load()}
+		case *lenient.Conn:
+			layer.ExpectAnswer()
+			conn = layer.Conn
 		case *tls.Conn:
 			if layer.ConnectionState().NegotiatedProtocol == "h2" {
 				return new(try)

@@ -12,10 +12,11 @@ import (
 	"time"
 
 	"crawld/fetcher/internal/body"
+	"crawld/fetcher/internal/lenient"
 )
 
 // MaxResponseHeaderSize is the most bytes of headers that an answer may have.
-const MaxResponseHeaderSize = 256 << 10
+const MaxResponseHeaderSize = lenient.MaxHeadSize
 
 // ConnectTimeout bounds a dial, and a TLS handshake.
 const ConnectTimeout = 20 * time.Second
@@ -99,15 +100,19 @@ func (c *Call) Explain(err error) (words string, transient bool) {
 		return "bad TLS certificate: " + certificate.Err.Error(), false
 	case notTLS:
 		return "the server does not speak TLS on this port", false
+	case lenient.RefusesTLS(err):
+		return "no secure connection can be agreed with the server: " + err.Error(), false
+	case errors.Is(err, lenient.ErrMalformed):
+		return err.Error()[strings.Index(err.Error(), lenient.ErrMalformed.Error()):], false
 	case errors.Is(err, body.ErrEncoding):
 		return err.Error(), errors.Is(err, io.ErrUnexpectedEOF)
 	case errors.Is(err, io.ErrUnexpectedEOF):
 		return "the answer was cut short: the connection closed before its end", true
 	case errors.Is(err, io.EOF):
 		return "the server closed the connection without an answer", true
-	case strings.Contains(err.Error(), "headers exceeded"), strings.Contains(err.Error(), "header list larger"):
+	case errors.Is(err, lenient.ErrHeadTooLarge), strings.Contains(err.Error(), "headers exceeded"), strings.Contains(err.Error(), "header list larger"):
 		// net/http has no error value for these.
-		return fmt.Sprintf("the response headers are larger than the limit of %d bytes", MaxResponseHeaderSize), false
+		return lenient.ErrHeadTooLarge.Error(), false
 	}
 	return err.Error(), true
 }

@@ -47,6 +47,8 @@ func causeOf(status int) fetcher.Cause {
 		return fetcher.TurnedAway
 	case status == http.StatusTooManyRequests, status == http.StatusServiceUnavailable:
 		return fetcher.Throttled
+	case status == http.StatusNotImplemented, status == http.StatusHTTPVersionNotSupported:
+		return fetcher.BadPage
 	case status == http.StatusRequestTimeout, status >= 500:
 		return fetcher.PageFailing
 	}
