@@ -187,6 +187,13 @@ func (o Options) PassedOn(endpoint Endpoint, outside bool) iter.Seq2[string, jso
 	}
 }
 
+// WithoutPageChecks returns the options but those that test a page's content.
+func (o Options) WithoutPageChecks() Options {
+	return Options{list: slices.DeleteFunc(slices.Clone(o.list), func(given option) bool {
+		return given.name == "validate" || given.name == "checkText" || given.name == "checkStatus"
+	})}
+}
+
 // Number returns a whole-number option, or otherwise if the job does not give it.
 func (o Options) Number(name string, otherwise int) int {
 	if raw := o.Get(name); raw != nil {

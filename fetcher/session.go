@@ -22,6 +22,8 @@ type Session struct {
 	mu      sync.Mutex
 	state   sessionState
 	changed bool
+	// cookiesOnly is set before the session is shared.
+	cookiesOnly bool
 }
 
 type sessionState struct {
@@ -44,6 +46,17 @@ func LoadSession(saved []byte) (*Session, error) {
 		return nil, errors.New("the saved session is unreadable: delete it to start afresh")
 	}
 	return session, nil
+}
+
+// LoadCookies is LoadSession for a session that keeps cookies alone, and so ties its
+// jobs to no exit.
+func LoadCookies(saved []byte) *Session {
+	session, err := LoadSession(saved)
+	if err != nil {
+		session = new(Session)
+	}
+	session.cookiesOnly = true
+	return session
 }
 
 // Save returns the session, which is a secret, and whether it has changed since
@@ -85,6 +98,9 @@ func (s *Session) Identity() Identity {
 // Adopt takes in an identity that got through. The first exit and user agent
 // stay. A profile replaces the last, since FourA names one only after switching to it.
 func (s *Session) Adopt(worked Identity) {
+	if s.cookiesOnly {
+		return
+	}
 	if !httpguts.ValidHeaderFieldValue(worked.UserAgent) {
 		worked.UserAgent = ""
 	}

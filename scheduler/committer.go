@@ -29,6 +29,7 @@ type committer struct {
 
 	forms     rules.Forms
 	sessions  sessions
+	cookies   crawlCookies
 	schedules schedules
 	retention retention
 	warned    map[string]bool
@@ -65,6 +66,7 @@ func (c *committer) commit(now time.Time) (reports int, err error) {
 		for _, batch := range c.unsaved {
 			tx.Apply(&batch.Batch)
 			c.sessions.save(tx, batch.Sessions)
+			c.cookies.save(tx, batch.Reports)
 		}
 		if tx.Outside {
 			c.obey(tx)
@@ -124,6 +126,7 @@ func (c *committer) handOver(calls []*dispatch.Call, now time.Time) (reports int
 		}
 	}
 	c.sessions.forgetIdle(now)
+	c.cookies.forgetIdle(now)
 	c.dispatcher.tell(func(d *dispatch.Dispatcher, now time.Time) {
 		for _, batch := range c.unsaved {
 			d.Stored(batch, now)
@@ -152,6 +155,9 @@ func (c *committer) lease(tx *queue.Tx, now time.Time) (calls []*dispatch.Call) 
 		}
 		for _, lease := range tx.Lease(string(endpoint), demand, holds.Screen(&c.forms)) {
 			session, shared := c.sessions.load(tx, lease.Session, now)
+			if session == nil {
+				shared = c.cookies.load(tx, lease.Job, now)
+			}
 			task := rules.NewTask(lease, &c.forms, shared, cfg.Robots)
 			calls = append(calls, dispatch.NewCall(task, session, robots.permit(task, now), now))
 		}

@@ -28,6 +28,8 @@ type Input struct {
 	Include     string `db:"include"`
 	Exclude     string `db:"exclude"`
 	MaxPages    int    `db:"max_pages"`
+	Next        string `db:"next"`
+	Follow      string `db:"follow"`
 }
 
 // InputColumns names the columns of Input, in order. Both files and schedules share them.

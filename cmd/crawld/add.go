@@ -50,6 +50,8 @@ type jobFlags struct {
 	Include     string `placeholder:"REGEXP" help:"Follow only URLs that match."`
 	Exclude     string `placeholder:"REGEXP" help:"Never follow URLs that match."`
 	MaxPages    string `placeholder:"N" help:"The most pages that each crawl may queue."`
+	Next        string `placeholder:"VALUE" help:"How to find the following page: link, a value such as a.more@href, or ?NAME=VALUE."`
+	Follow      string `placeholder:"JSON" help:"An object that widens or narrows a crawl: subdomains, nofollow, external, drop_params."`
 }
 
 // row gives each flag to the column of the field of store.Input that has its name.

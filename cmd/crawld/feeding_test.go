@@ -149,7 +149,7 @@ func TestAddHasAFlagForEachInputColumn(t *testing.T) {
 	values := map[string]string{
 		"endpoint": "single", "method": "POST", "headers": `{"A":"b"}`, "options": `{"timeout_ms":5}`, "meta": "{}",
 		"run_at": "2027-01-02", "expires_at": "2027-01-03", "fallback": "proxy", "keep": "none", "extract": `{"a":"b"}`,
-		"priority": "-2", "max_attempts": "3", "depth": "4", "max_pages": "5", "sitemap": "1", "assets": "1",
+		"priority": "-2", "max_attempts": "3", "depth": "4", "max_pages": "5", "sitemap": "1", "assets": "1", "follow": "{}",
 	}
 	args, want := []string{"add", "https://shop.example/"}, "https://shop.example/"
 	for _, column := range store.InputColumns[1:] {

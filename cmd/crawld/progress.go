@@ -83,6 +83,7 @@ func (p *progress) summarize() error {
 	for _, failure := range summary.Failures {
 		p.a.tell("  %s: %s: %s", failure.State, weburl.Redact(failure.URL), failure.Error)
 	}
+	tellCrawls(p.a, summary.Crawls)
 	if err := tellEmptyFields(p.a, p.wait.Fields()); err != nil {
 		return err
 	}

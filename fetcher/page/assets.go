@@ -3,10 +3,7 @@ package page
 import (
 	"strings"
 
-	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
-
-	"crawld/fetcher/weburl"
 )
 
 var assetAttributes = map[atom.Atom][]string{
@@ -22,43 +19,32 @@ var assetAttributes = map[atom.Atom][]string{
 	atom.Video:  {"src", "poster"},
 }
 
-// Assets gives the distinct files that a mirror of an HTML page or a stylesheet
-// needs beside its Links, in canonical form and in order. text is a result of Text.
-func Assets(text []byte, contentType, pageURL string) []weburl.URL {
-	found := newReferences()
-	switch {
-	case mediaType(contentType) == "text/css":
-		found.addCSS(string(text))
-		// Queries in a stylesheet are UTF-8.
-		return found.resolve(nil, "", pageURL)
-	case !IsHTML(text, contentType):
-		return nil
-	}
-	inStyle := false
-	for s := newScanner(text); !found.full() && s.next(); inStyle = s.tag == atom.Style {
-		if inStyle && s.kind == html.TextToken {
-			found.addCSS(string(s.raw))
-		}
-		found.addAssetsOfTag(s)
-	}
-	return found.resolve(text, contentType, pageURL)
-}
+// Scripts that load images lazily look for them in these attributes.
+var (
+	lazySources = []string{"data-src", "data-lazy-src", "data-original", "data-lazy", "data-poster"}
+	srcsets     = []string{"srcset", "data-srcset", "data-lazy-srcset"}
+)
 
 func (r *references) addAssetsOfTag(s *scanner) {
 	for _, name := range assetAttributes[s.tag] {
-		r.add(s.attr(name))
+		r.add(s.attr(name), Needed)
 	}
 	switch s.tag {
-	case atom.Base:
-		r.noteBase(s)
-	case atom.Img, atom.Source:
-		r.addSrcset(s.attr("srcset"))
+	case atom.Img, atom.Source, atom.Video, atom.Audio:
+		for _, name := range lazySources {
+			if source := s.attr(name); strings.ContainsAny(source, "./") { // not data-lazy="true"
+				r.add(source, Needed)
+			}
+		}
+		for _, name := range srcsets {
+			r.addSrcset(s.attr(name))
+		}
 	case atom.Link:
 		if linksToFile(s) && !s.hasRel("nofollow") {
-			r.add(s.attr("href"))
+			r.add(s.attr("href"), Needed)
 		}
 	}
-	r.add(s.attr("background"))
+	r.add(s.attr("background"), Needed)
 	r.addCSS(s.attr("style"))
 }
 
@@ -82,7 +68,7 @@ func (r *references) addSrcset(srcset string) {
 			end = len(srcset)
 		}
 		ref := srcset[:end]
-		r.add(strings.TrimRight(ref, ","))
+		r.add(strings.TrimRight(ref, ","), Needed)
 		if srcset = srcset[end:]; !strings.HasSuffix(ref, ",") {
 			_, srcset, _ = strings.Cut(srcset, ",")
 		}

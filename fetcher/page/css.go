@@ -57,5 +57,5 @@ func (r *references) addCSSValue(value []byte) {
 			return string(rune(code))
 		}
 		return escape[1:]
-	}))
+	}), Needed)
 }

@@ -1,10 +1,12 @@
 package page
 
 import (
+	"bytes"
 	"net/http"
 	"slices"
 	"strings"
 
+	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
 
 	"crawld/fetcher/weburl"
@@ -13,35 +15,96 @@ import (
 // robotName is how a page addresses crawld alone, in <meta name> and X-Robots-Tag.
 const robotName = "crawld"
 
-// Links gives the distinct pages that an HTML page leads to, in canonical form
-// and in order. It leaves out nofollow links, and all of them if the page or its
-// response header says nofollow. text is a result of Text.
-func Links(text []byte, pageURL string, header http.Header) []weburl.URL {
-	if NoFollow(header) {
+// Use says, as bits, in which ways a page refers to a URL.
+type Use uint8
+
+const (
+	// Linked is a link that may be followed, and Discouraged one that nofollow covers.
+	Linked Use = 1 << iota
+	Discouraged
+	// Needed is a file that a mirror of the page needs.
+	Needed
+	// Following is the page's rel=next.
+	Following
+	// SignsOut is a link whose words say that it ends a session.
+	SignsOut
+)
+
+// Link is a URL that a page refers to, in canonical form.
+type Link struct {
+	weburl.URL
+	Use Use
+}
+
+// Links reads an HTML page or a stylesheet once, and gives the distinct URLs that it
+// refers to, in order. It looks for Needed and SignsOut only if also has them. text is
+// a result of Text.
+func Links(text []byte, contentType, pageURL string, header http.Header, also Use) []Link {
+	found := newReferences()
+	switch {
+	case mediaType(contentType) == "text/css" && also&Needed != 0:
+		found.addCSS(string(text))
+		// Queries in a stylesheet are UTF-8.
+		return found.resolve(nil, "", pageURL)
+	case !IsHTML(text, contentType):
 		return nil
 	}
-	found := newReferences()
-	for s := newScanner(text); !found.full() && s.next(); {
-		switch s.tag {
-		case atom.A, atom.Area, atom.Link:
-			if (s.tag != atom.Link || linksToPage(s)) && !s.hasRel("nofollow") {
-				found.add(s.attr("href"))
-			}
-		case atom.Frame, atom.Iframe:
-			found.add(s.attr("src"))
-		case atom.Base:
-			found.noteBase(s)
-		case atom.Meta:
+	noFollow := NoFollow(header)
+	var (
+		inStyle bool
+		anchor  string // the target of the link whose words come next
+	)
+	for s := newScanner(text); !found.full() && s.next(); inStyle = s.tag == atom.Style {
+		switch {
+		case s.kind == html.TextToken && inStyle && also&Needed != 0:
+			found.addCSS(string(s.raw))
+		case s.kind == html.TextToken && anchor != "" && NamesSigningOut(string(s.raw)):
+			found.add(anchor, SignsOut)
+		case s.kind == html.EndTagToken && anchor != "" && bytes.EqualFold(s.raw, []byte("</a>")):
+			anchor = ""
+		case s.tag == atom.A && also&SignsOut != 0:
+			anchor = s.attr("href")
+		case s.tag == atom.Meta:
 			name := strings.ToLower(strings.TrimSpace(s.attr("name")))
-			if (name == "robots" || name == robotName) && forbidsFollowing(s.attr("content")) {
-				return nil
-			}
-			if strings.EqualFold(s.attr("http-equiv"), "refresh") {
-				found.add(refreshTarget(s.attr("content")))
-			}
+			noFollow = noFollow || (name == "robots" || name == robotName) && forbidsFollowing(s.attr("content"))
+		}
+		found.addLinksOfTag(s)
+		if also&Needed != 0 {
+			found.addAssetsOfTag(s)
 		}
 	}
-	return found.resolve(text, header.Get("Content-Type"), pageURL)
+	links := found.resolve(text, contentType, pageURL)
+	for i := range links {
+		if noFollow && links[i].Use&Linked != 0 {
+			links[i].Use = links[i].Use&^Linked | Discouraged
+		}
+	}
+	return links
+}
+
+func (r *references) addLinksOfTag(s *scanner) {
+	switch s.tag {
+	case atom.A, atom.Area, atom.Link:
+		if s.tag == atom.Link && !linksToPage(s) {
+			return
+		}
+		use := Linked
+		if s.hasRel("nofollow") {
+			use = Discouraged
+		}
+		if s.hasRel("next") {
+			use |= Following
+		}
+		r.add(s.attr("href"), use)
+	case atom.Frame, atom.Iframe:
+		r.add(s.attr("src"), Linked)
+	case atom.Base:
+		r.noteBase(s)
+	case atom.Meta:
+		if strings.EqualFold(s.attr("http-equiv"), "refresh") {
+			r.add(refreshTarget(s.attr("content")), Linked)
+		}
+	}
 }
 
 // NoFollow is whether a response header forbids following the page's links.

@@ -20,6 +20,23 @@ func paths(urls []weburl.URL) string {
 	return strings.Join(out, " ")
 }
 
+func used(links []Link, use Use) (urls []weburl.URL) {
+	for _, link := range links {
+		if link.Use&use != 0 {
+			urls = append(urls, link.URL)
+		}
+	}
+	return urls
+}
+
+func followed(text []byte, pageURL string, header http.Header) []weburl.URL {
+	return used(Links(text, "text/html", pageURL, header, 0), Linked)
+}
+
+func assets(text []byte, contentType, pageURL string) []weburl.URL {
+	return used(Links(text, contentType, pageURL, nil, Needed|SignsOut), Needed)
+}
+
 // numbered repeats format with a rising number.
 func numbered(format string, n int) string {
 	var out []byte
@@ -54,7 +71,7 @@ func TestLinks(t *testing.T) {
 		{"after a huge tag", "<script " + numbered("a%d ", 5000) + `>"<a href=/a>"</script><a href=/b>`, "/b"},
 		{"deep nesting", strings.Repeat("<div>", 20_000) + "<a href=/a>", "/a"},
 	} {
-		if got := paths(Links([]byte(c.html), here, nil)); got != c.want {
+		if got := paths(followed([]byte(c.html), here, nil)); got != c.want {
 			t.Errorf("%s: got %q, want %q", c.name, got, c.want)
 		}
 	}
@@ -65,7 +82,7 @@ func TestRobotsHeader(t *testing.T) {
 		"none": "", "noindex, NOFOLLOW": "", "crawld: nofollow": "", "unavailable_after: Friday, 25 Jun 2027 15:00:00 GMT, nofollow": "",
 		"noindex": "/a", "otherbot: noindex, nofollow": "/a", "max-image-preview: none": "/a",
 	} {
-		if got := paths(Links([]byte("<a href=/a>"), here, http.Header{"X-Robots-Tag": {value}})); got != want {
+		if got := paths(followed([]byte("<a href=/a>"), here, http.Header{"X-Robots-Tag": {value}})); got != want {
 			t.Errorf("%s: got %q, want %q", value, got, want)
 		}
 	}
@@ -73,11 +90,11 @@ func TestRobotsHeader(t *testing.T) {
 
 func TestLinksAreBounded(t *testing.T) {
 	many := numbered("<a href=%d>", MaxLinks+10)
-	if got := len(Links([]byte(many), here, nil)); got != MaxLinks {
+	if got := len(followed([]byte(many), here, nil)); got != MaxLinks {
 		t.Errorf("got %d links", got)
 	}
 	long := "<base href=/" + strings.Repeat("a", 30_000) + "/>" + numbered("<a href=%d>", 2000)
-	if got := len(Links([]byte(long), here, nil)); got == 0 || got > maxLinkBytes/30_000 {
+	if got := len(followed([]byte(long), here, nil)); got == 0 || got > maxLinkBytes/30_000 {
 		t.Errorf("got %d links under a long base", got)
 	}
 }
@@ -91,9 +108,10 @@ func TestAssets(t *testing.T) {
 		{"text/html", `<base href=/b/><video src=a poster=b></video><object data=c></object><body background=d>`, "/b/a /b/b /b/c /b/d"},
 		{"text/html", `<style>@import "/a"; p{background:url(/b)}</style>url(/no)<p style="background:URL( &quot;/c&quot; )">`, "/a /b /c"},
 		{"text/css", `@import url("a.css"); @import 'b.css' print; /* url(no) */ p{content:"url(no)"; src:url(../\66 \(1\).woff#x)}`, "/d/a.css /d/b.css /f(1).woff"},
+		{"text/html", `<img src=/a data-src=/b.png data-srcset="/c 2x" data-lazy=true><div data-src=/page.html>`, "/a /b.png /c"},
 		{"text/plain", `<img src=/a>`, ""},
 	} {
-		if got := paths(Assets([]byte(c.text), c.contentType, here)); got != c.want {
+		if got := paths(assets([]byte(c.text), c.contentType, here)); got != c.want {
 			t.Errorf("%s: got %q, want %q", c.text, got, c.want)
 		}
 	}
@@ -102,7 +120,7 @@ func TestAssets(t *testing.T) {
 func FuzzReferences(f *testing.F) {
 	f.Add(`<base href=//o/><a href="a?я"><img srcset="a 1x, b"><style>@import "a";url(\0)</style><meta http-equiv=refresh content="0;a">`)
 	f.Fuzz(func(t *testing.T, text string) {
-		for _, urls := range [][]weburl.URL{Links([]byte(text), here, nil), Assets([]byte(text), "text/html", here), Assets([]byte(text), "text/css", here)} {
+		for _, urls := range [][]weburl.URL{followed([]byte(text), here, nil), assets([]byte(text), "text/html", here), assets([]byte(text), "text/css", here)} {
 			seen := map[string]bool{}
 			for _, u := range urls {
 				if settled, err := weburl.Settle(u.Text); settled != u || seen[u.Text] {
@@ -119,6 +137,6 @@ func BenchmarkLinks(b *testing.B) {
 	b.SetBytes(int64(len(text)))
 	b.ReportAllocs()
 	for b.Loop() {
-		Links(text, here, nil)
+		followed(text, here, nil)
 	}
 }

@@ -12,7 +12,7 @@ import (
 	"crawld/fetcher/weburl"
 )
 
-// Links and Assets ignore what comes after this many distinct references on one
+// Links ignores what comes after this many distinct references on one
 // page, or after this many bytes of URLs.
 const (
 	MaxLinks     = 100_000
@@ -22,14 +22,15 @@ const (
 // references gathers a page's URLs as written. They are resolved at the end,
 // because <base> also applies to those before it.
 type references struct {
-	refs    []string
-	seen    map[string]struct{}
+	refs []Link
+	// seen holds the place of each in refs.
+	seen    map[string]int
 	base    string
 	hasBase bool
 }
 
 func newReferences() *references {
-	return &references{seen: make(map[string]struct{}, 64), refs: make([]string, 0, 64)}
+	return &references{seen: make(map[string]int, 64), refs: make([]Link, 0, 64)}
 }
 
 func (r *references) full() bool {
@@ -37,15 +38,24 @@ func (r *references) full() bool {
 }
 
 // add skips references that are empty or only a fragment: they name no other document.
-func (r *references) add(ref string) {
+func (r *references) add(ref string, use Use) {
 	ref = strings.TrimFunc(ref, isHTMLSpace)
 	if i := strings.IndexByte(ref, '#'); i >= 0 {
 		ref = ref[:i+1] // the "#" keeps a space before it from being trimmed
 	}
-	if _, seen := r.seen[ref]; !seen && ref != "" && ref != "#" && !r.full() {
-		r.seen[ref] = struct{}{}
-		r.refs = append(r.refs, ref)
+	if ref != "" && ref != "#" && !r.full() {
+		r.refs = r.merge(r.refs, Link{weburl.URL{Text: ref}, use})
 	}
+}
+
+// merge appends a link, or adds its use to the one with the same text.
+func (r *references) merge(links []Link, link Link) []Link {
+	if i, seen := r.seen[link.Text]; seen {
+		links[i].Use |= link.Use
+		return links
+	}
+	r.seen[link.Text] = len(links)
+	return append(links, link)
 }
 
 func isHTMLSpace(r rune) bool {
@@ -60,7 +70,7 @@ func (r *references) noteBase(s *scanner) {
 }
 
 // resolve gives the distinct http and https URLs in order of appearance.
-func (r *references) resolve(text []byte, contentType, pageURL string) []weburl.URL {
+func (r *references) resolve(text []byte, contentType, pageURL string) []Link {
 	if r.hasBase {
 		if u, err := weburl.Resolve(pageURL, r.base); err == nil {
 			pageURL = u.Text
@@ -72,22 +82,20 @@ func (r *references) resolve(text []byte, contentType, pageURL string) []weburl.
 	}
 	pageEncoding := sync.OnceValue(func() encoding.Encoding { return encodingOf(text, contentType, true) })
 	clear(r.seen)
-	urls := make([]weburl.URL, 0, len(r.refs))
+	links := r.refs[:0]
 	budget := maxLinkBytes
 	for _, ref := range r.refs {
-		if len(ref) > weburl.MaxLength {
+		if len(ref.Text) > weburl.MaxLength {
 			continue
 		}
-		if budget -= len(pageURL) + len(ref); budget < 0 {
+		if budget -= len(pageURL) + len(ref.Text); budget < 0 {
 			break
 		}
-		u, err := base.Resolve(encodeQuery(ref, pageEncoding))
-		if _, seen := r.seen[u.Text]; err == nil && !seen {
-			r.seen[u.Text] = struct{}{}
-			urls = append(urls, u)
+		if u, err := base.Resolve(encodeQuery(ref.Text, pageEncoding)); err == nil {
+			links = r.merge(links, Link{u, ref.Use})
 		}
 	}
-	return urls
+	return links
 }
 
 // encodeQuery spells a query in the page's own encoding, as browsers do and as

@@ -106,7 +106,7 @@ func (d *Dispatcher) Stop(now time.Time) int {
 }
 
 // Busy reports whether a call is under way or waiting.
-func (d *Dispatcher) Busy() bool { return d.underWay.calls+d.pools.buffered() > 0 }
+func (d *Dispatcher) Busy() bool { return d.underWay.calls+d.outbox.claims+d.pools.buffered() > 0 }
 
 // Sweep gives back the leases that may no longer be used, and forgets the hosts
 // that hold nothing back. Call it about once a second.

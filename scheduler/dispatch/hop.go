@@ -32,7 +32,25 @@ func (d *Dispatcher) Redirected(c *Call, r *fetcher.Result, now time.Time) {
 		d.release(next, d.endAtHop(next, rules.Blocked(*r, why), rules.Facts{Now: now}), now)
 		return
 	}
+	if claim := c.ClaimFor(url); claim != nil && !c.ForRobots() {
+		batch := d.outbox.write()
+		batch.Claims, batch.claiming = append(batch.Claims, claim), append(batch.claiming, next)
+		d.outbox.claims++
+		return
+	}
 	d.enqueue(next, now)
+}
+
+// claimAnswered lets a hop go on, unless its crawl has that page already.
+func (d *Dispatcher) claimAnswered(c *Call, claim *queue.Claim, now time.Time) {
+	d.outbox.claims--
+	if claim.Owner == 0 {
+		d.enqueue(c, now)
+		return
+	}
+	report := d.endAtHop(c, rules.Merged(c.hop.redirect), rules.Facts{Now: now})
+	report.Ending.SameAs = claim.Owner
+	d.release(c, report, now)
 }
 
 // endAtHop is the report for a job whose redirect is not followed, with r as its result.

@@ -31,7 +31,9 @@ type Batch struct {
 
 	// marked holds the calls that go out once their leases are marked.
 	marked []*Call
-	frees  backlog
+	// claiming holds the hop that waits for each of Claims.
+	claiming []*Call
+	frees    backlog
 }
 
 // backlog measures answers that are not stored yet.
@@ -47,6 +49,8 @@ type outbox struct {
 	written bool
 	urgency Urgency
 	backlog backlog
+	// claims counts the hops that wait for a commit.
+	claims int
 }
 
 func (o *outbox) ask(urgency Urgency) { o.urgency = max(o.urgency, urgency) }
@@ -90,6 +94,9 @@ func (d *Dispatcher) Stored(batch *Batch, now time.Time) {
 	d.outbox.backlog.bytes -= batch.frees.bytes
 	for _, c := range batch.marked {
 		d.sendMarked(c, now)
+	}
+	for i, c := range batch.claiming {
+		d.claimAnswered(c, batch.Claims[i], now)
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"github.com/go-faster/jx"
 
 	"crawld/fetcher"
+	"crawld/fetcher/extract"
 	"crawld/fetcher/page"
 	"crawld/store"
 	"crawld/store/queue"
@@ -45,7 +46,16 @@ type Conclusion struct {
 // ready to store, its fields and its links. After a 304, got is the stored page. This
 // is the slow part of a call. A page that lacks its fields makes r a block.
 func (t *Task) Conclude(r *fetcher.Result, got Page, facts Facts) Conclusion {
-	fields := t.readFields(got, r)
+	var document *extract.Document
+	if t.WantsFields() || t.form.next != nil {
+		document = extract.Read(got.Text, got.ContentType, r.FinalURL)
+	}
+	t.blockIfSignedOut(r)
+	var fields fields
+	checked := t.onlyChecks(r)
+	if !checked {
+		fields = t.readFields(got, document, r)
+	}
 	t.blockIfEmpty(fields, r)
 	c := Conclusion{Report: t.decide(r, facts), Empty: fields.wanted && fields.Empty()}
 	c.Report.Attempt = Attempt(r, facts)
@@ -57,16 +67,16 @@ func (t *Task) Conclude(r *fetcher.Result, got Page, facts Facts) Conclusion {
 	end.Headers, end.ContentType = headersJSON(r.Header), got.ContentType
 	end.Extracted, c.Bytes = fields.JSON, len(fields.JSON)
 	if r.Status != 0 {
-		end.FinalURL = r.FinalURL
+		end.FinalURL, end.Redirects = r.FinalURL, redirectsJSON(r.Redirects)
 	}
-	switch {
-	case t.seeksSitemap() && r.Status/100 == 4 && !r.Cause.Transient():
-		end.State, end.Error = store.Done, ""
-		t.follow(Page{}, r, end)
-		return c
-	case end.State == store.Done:
-		t.read(got, r, &c)
-	case got.Body == nil:
+	if t.seeksSitemap() && r.Status/100 == 4 && !r.Cause.Transient() {
+		end.State, end.Error, got = store.Done, "", Page{}
+	}
+	if t.FollowsLinks() {
+		c.Note = t.follow(got, document, r, end)
+		c.Bytes += end.Found.Size()
+	}
+	if checked || got.Body == nil && (end.State != store.Done || r.Cause != fetcher.NoFault) {
 		return c
 	}
 
@@ -78,21 +88,41 @@ func (t *Task) Conclude(r *fetcher.Result, got Page, facts Facts) Conclusion {
 	}
 	// A 304 need not repeat nofollow, so such a page is always asked for whole.
 	if !page.NoFollow(r.Header) {
-		end.Body.ETag, end.Body.LastModified = r.Header.Get("Etag"), r.Header.Get("Last-Modified")
+		end.Body.Validators = t.validators(r)
 	}
 	c.Bytes += end.Body.Size() + len(end.Headers)
 	return c
 }
 
-// read adds a page's links to the ending of its job.
-func (t *Task) read(got Page, r *fetcher.Result, c *Conclusion) {
-	end := c.Report.Ending
-	if crawls(t.Lease.Job) {
-		c.Note = t.follow(got, r, end)
-		for _, link := range end.Found.Links {
-			c.Bytes += len(link.URL) + 32
-		}
+func (t *Task) validators(r *fetcher.Result) queue.Validators {
+	given := queue.Validators{ETag: r.Header.Get("Etag"), LastModified: r.Header.Get("Last-Modified")}
+	if t.wasRedirected(r) && given != (queue.Validators{}) {
+		given.URL = r.FinalURL
 	}
+	return given
+}
+
+func (t *Task) wasRedirected(r *fetcher.Result) bool {
+	return r.Status != 0 && r.FinalURL != "" && r.FinalURL != t.Lease.URL
+}
+
+func redirectsJSON(hops []fetcher.Redirect) string {
+	if len(hops) == 0 {
+		return ""
+	}
+	out := jx.GetEncoder()
+	defer jx.PutEncoder(out)
+	out.ArrStart()
+	for _, hop := range hops {
+		out.ObjStart()
+		out.FieldStart("url")
+		out.Str(hop.URL)
+		out.FieldStart("status")
+		out.Int(hop.Status)
+		out.ObjEnd()
+	}
+	out.ArrEnd()
+	return out.String()
 }
 
 // Refetch is the conclusion of a 304 whose stored page cannot be read: the job asks

@@ -2,14 +2,12 @@ package rules
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
-	"net/url"
-	"strings"
+	"net/http"
 
 	"crawld/fetcher"
+	"crawld/fetcher/extract"
 	"crawld/fetcher/page"
-	"crawld/fetcher/sitemap"
 	"crawld/fetcher/weburl"
 	"crawld/store"
 	"crawld/store/queue"
@@ -22,143 +20,139 @@ const (
 	defaultMaxListed = 100_000
 )
 
-// The kinds of link, as bits.
-const (
-	linkAsset uint8 = 1 << iota
-	linkSitemap
-	// linkForeign leads to another host, which gets none of the job's headers or cookies.
-	linkForeign
-)
+// InCrawl is whether a crawl has found the job, or the job starts one.
+func InCrawl(job *queue.Job) bool {
+	return job.CrawlID != 0 || job.Depth > 0 || job.Sitemap || job.Assets || job.Next != "" || job.Follow != ""
+}
 
-// crawls is whether the job's page may lead to more jobs.
-func crawls(job *queue.Job) bool { return job.Depth > 0 || job.Sitemap || job.Assets }
+// SharesCookies is whether a job without a session has the cookies of its crawl.
+func SharesCookies(job *queue.Job) bool { return InCrawl(job) && job.Role != queue.CheckRole }
+
+// FollowsLinks is whether the job's page may lead to more jobs.
+func (t *Task) FollowsLinks() bool { return t.scope != nil && t.Lease.Role != queue.CheckRole }
+
+func (t *Task) maxPages() int {
+	if t.Lease.Sitemap {
+		return cmp.Or(t.Lease.MaxPages, defaultMaxListed)
+	}
+	return cmp.Or(t.Lease.MaxPages, defaultMaxLinked)
+}
 
 // seeksSitemap is whether the job asks a site's robots.txt where its sitemaps are.
 func (t *Task) seeksSitemap() bool { return t.Lease.Sitemap && t.Lease.URL == RobotsURL(t.URL) }
 
-// staysInScope is whether the job must not be redirected out of its site: it was
-// found by following links, and nobody asked for that other page.
-func (t *Task) staysInScope() bool { return t.Lease.ParentID != 0 && !t.Lease.Sitemap }
+// wasLinked is whether the job was found by following links, so that nobody has asked
+// for another site's page that it may redirect to.
+func (t *Task) wasLinked() bool { return t.Lease.ParentID != 0 && !t.Lease.Sitemap && t.scope != nil }
+
+// isSharedPage is whether the page that the job is redirected to is one that its crawl
+// needs only once.
+func (t *Task) isSharedPage() bool {
+	return t.wasLinked() && t.Lease.Role == queue.PageRole && t.Request.Method == http.MethodGet
+}
 
 // ForbidsHop says why the job may not follow a redirect to u, or returns "".
 func (t *Task) ForbidsHop(u weburl.URL) string {
-	if t.staysInScope() && !t.inScope(t.URL, u) {
+	if !t.wasLinked() {
+		return ""
+	}
+	external := t.form.follow.External
+	mayLeave := external == checkExternal || external == externalAssets && t.Lease.Role == queue.AssetRole
+	switch why := t.scope.forbids(u); {
+	case why == store.LeftLogout:
+		return "redirected to " + u.Redacted() + ", which would sign the crawl out"
+	case why != 0, !mayLeave && !t.scope.staysIn(t.URL, u):
 		return "redirected out of the crawl, to " + u.Redacted()
 	}
 	return ""
 }
 
-// inScope is whether a crawl that is at from may go to u.
-func (t *Task) inScope(from, u weburl.URL) bool {
-	return sameSite(from, u) && !t.form.excludes(u)
+// ClaimFor returns what the job must ask its crawl before it follows a redirect to u, or nil.
+func (t *Task) ClaimFor(u weburl.URL) *queue.Claim {
+	if !t.isSharedPage() || !t.scope.staysIn(t.URL, u) || t.isSignIn(u) {
+		return nil
+	}
+	identity := t.scope.identity(u)
+	if identity == t.scope.identity(t.URL) {
+		return nil
+	}
+	return &queue.Claim{Lease: t.Lease, URL: u.Text, Identity: identity, MaxPages: t.maxPages()}
 }
 
-func sameSite(from, u weburl.URL) bool { return u.Site() == from.Site() || upgrades(from, u) }
-
-// upgrades is whether u is from's site again on https, whatever its port.
-func upgrades(from, u weburl.URL) bool {
-	hostname := func(u weburl.URL) string { return (&url.URL{Host: u.Site()}).Hostname() }
-	return strings.HasPrefix(from.Origin(), "http:") && strings.HasPrefix(u.Origin(), "https:") && hostname(from) == hostname(u)
+// isSignIn is whether u, to which the job is redirected, asks a signed-in crawl for its login.
+func (t *Task) isSignIn(u weburl.URL) bool {
+	return t.scope.signedIn && hasPart(u, page.NamesSigningIn) && !hasPart(t.URL, page.NamesSigningIn)
 }
 
-func (f *Form) excludes(u weburl.URL) bool { return f.exclude != nil && f.exclude.MatchString(u.Text) }
-func (f *Form) includes(u weburl.URL) bool { return f.include == nil || f.include.MatchString(u.Text) }
+// blockIfSignedOut keeps a login form from being stored as the page that was asked for.
+func (t *Task) blockIfSignedOut(r *fetcher.Result) {
+	if !t.FollowsLinks() || r.Cause != fetcher.NoFault || !t.wasRedirected(r) {
+		return
+	}
+	if _, final := t.places(r); t.isSignIn(final) && !t.onlyChecks(r) {
+		*r = Blocked(*r, "redirected to the sign-in page "+final.Redacted()+": the crawl's login has lapsed, or does not reach this page")
+	}
+}
 
-// follow puts what a fetched page leads to into its ending, and returns what the
-// operator should know about that, if anything.
-func (t *Task) follow(got Page, r *fetcher.Result, end *queue.Ending) (note string) {
-	job := t.Lease.Job
-	asked, err := weburl.Resolve(job.URL, job.URL)
-	if err != nil {
-		asked = t.URL
+// onlyChecks is whether the result is that of a link out of the crawl, of which only the status is kept.
+func (t *Task) onlyChecks(r *fetcher.Result) bool {
+	if t.Lease.Role == queue.CheckRole {
+		return true
 	}
-	final := asked
-	if r.FinalURL != "" && r.FinalURL != job.URL {
-		if resolved, err := weburl.Resolve(job.URL, r.FinalURL); err == nil {
-			final = resolved
-		}
+	if !t.wasLinked() || t.form.follow.External != checkExternal || !t.wasRedirected(r) {
+		return false
 	}
-	found := &queue.Found{
-		Self:     []string{asked.Text, final.Text},
-		Child:    func(link queue.Link) store.Input { return childOf(job.Input, link) },
-		MaxPages: cmp.Or(job.MaxPages, defaultMaxLinked),
-	}
-	add := func(u weburl.URL, kind uint8) {
-		if u.Site() != asked.Site() || strings.HasPrefix(asked.Text, "https:") && strings.HasPrefix(u.Text, "http:") {
-			kind |= linkForeign
-		}
-		found.Links = append(found.Links, queue.Link{URL: u.Text, Page: !job.Sitemap && kind&linkAsset == 0, Kind: kind})
-	}
-	end.Found = found
+	return !t.scope.staysIn(t.places(r))
+}
 
-	if job.Sitemap {
-		found.MaxPages = cmp.Or(job.MaxPages, defaultMaxListed)
-		err := sitemap.Read(got.Body, final.Text, func(entry sitemap.Entry) {
-			if entry.Sitemap {
-				add(entry.URL, linkSitemap)
-			} else if t.form.includes(entry.URL) && !t.form.excludes(entry.URL) {
-				add(entry.URL, 0)
-			}
-		})
-		if len(found.Links) == 0 && t.seeksSitemap() {
-			if usual, err := weburl.Resolve(job.URL, "/sitemap.xml"); err == nil {
-				add(usual, linkSitemap)
-				return ""
-			}
+// places gives the job's URL and that of its result, in canonical form.
+func (t *Task) places(r *fetcher.Result) (asked, final weburl.URL) {
+	asked = canonical(t.Lease.URL, t.URL)
+	if t.wasRedirected(r) {
+		return asked, canonical(r.FinalURL, asked)
+	}
+	return asked, asked
+}
+
+func canonical(text string, otherwise weburl.URL) weburl.URL {
+	if u, err := weburl.Resolve(text, ""); err == nil {
+		return u
+	}
+	return otherwise
+}
+
+// follow puts into a job's ending where it has been and what its page leads to. It returns
+// what the operator should know about that, if anything.
+func (t *Task) follow(got Page, document *extract.Document, r *fetcher.Result, end *queue.Ending) (note string) {
+	job, s := t.Lease.Job, t.scope
+	if end.State != store.Done && job.ParentID == 0 {
+		return "" // no crawl has begun
+	}
+	asked, final := t.places(r)
+	left := !job.Sitemap && (!s.staysIn(asked, final) || t.wasLinked() && final != asked && s.forbids(final) != 0)
+	found := &queue.Found{Self: s.identity(asked), MaxPages: t.maxPages()}
+	found.Final, end.Found = found.Self, found
+	if (final != asked || len(r.Redirects) > 0) && !left && !t.isSignIn(final) && (job.ParentID == 0 || t.isSharedPage()) {
+		found.Final, found.Passed = s.identity(final), []string{found.Self}
+		for _, hop := range r.Redirects {
+			found.Passed = append(found.Passed, s.identity(canonical(hop.URL, asked)))
 		}
-		if err != nil {
+	}
+	reader := linkReader{scope: s, job: job, asked: asked, final: final, found: found}
+	switch {
+	case end.State != store.Done:
+	case job.Sitemap:
+		if err := reader.readSitemap(got.Body, t.seeksSitemap()); err != nil {
 			end.State, end.Outcome, end.Error = store.Failed, string(fetcher.ApplicationError), err.Error()
 		}
-		return ""
-	}
-	if t.staysInScope() && !t.inScope(asked, final) {
-		return ""
-	}
-	if !sameSite(asked, final) {
-		return fmt.Sprintf("job %d was redirected out of its site, so its links are not followed: start from %s instead",
+	case !left, job.Role == queue.AssetRole && s.follow.External == externalAssets:
+		reader.readPage(got, document, r.Header, t.SendsData())
+	case job.ParentID == 0:
+		found.DeadEnd = fmt.Sprintf("job %d was redirected out of its site, so its links are not followed: start from %s instead",
 			job.ID, final.Redacted())
 	}
-	if job.Depth > 0 && got.IsText && page.IsHTML(got.Body, got.ContentType) {
-		for _, u := range page.Links(got.Text, final.Text, r.Header) {
-			if u.Site() == final.Site() && t.form.includes(u) && !t.form.excludes(u) {
-				add(u, 0)
-			}
-		}
+	if job.ParentID == 0 {
+		return cmp.Or(found.Gap, found.DeadEnd)
 	}
-	if job.Assets && got.IsText {
-		for _, u := range page.Assets(got.Text, got.ContentType, final.Text) {
-			if u.Site() == final.Site() && !t.form.excludes(u) {
-				add(u, linkAsset)
-			}
-		}
-	}
-	return ""
-}
-
-// childOf gives the job for a link on parent's page.
-func childOf(parent store.Input, link queue.Link) store.Input {
-	child := parent
-	child.URL, child.Method, child.Body, child.DedupeKey, child.RunAt = link.URL, "", "", "", store.Time{}
-	child.Sitemap = link.Kind&linkSitemap != 0
-	switch {
-	case link.Kind&linkAsset != 0:
-		child.Depth, child.Extract = 0, ""
-	case !parent.Sitemap:
-		child.Depth--
-	}
-	if link.Kind&linkForeign != 0 {
-		child.Headers, child.Options = "", withoutCookies(child.Options)
-	}
-	return child
-}
-
-// withoutCookies removes the option whose entries go to any host unless they name one.
-func withoutCookies(options string) string {
-	var fields map[string]json.RawMessage
-	if json.Unmarshal([]byte(options), &fields) != nil || fields["cookies"] == nil {
-		return options
-	}
-	delete(fields, "cookies")
-	rest, _ := json.Marshal(fields) // what was decoded encodes
-	return string(rest)
+	return found.Gap
 }

@@ -56,6 +56,12 @@ func Blocked(redirect fetcher.Result, why string) fetcher.Result {
 	return redirect
 }
 
+// Merged turns a redirect into the result of a job whose crawl has that page already.
+func Merged(redirect fetcher.Result) fetcher.Result {
+	redirect.Outcome, redirect.Cause, redirect.Error = fetcher.Success, fetcher.NoFault, ""
+	return redirect
+}
+
 // Deferred turns a redirect into the result of a job that cannot follow it now.
 func Deferred(redirect fetcher.Result, host string) fetcher.Result {
 	redirect.Outcome, redirect.Error = fetcher.Blocked, "redirected to "+host+", where no call can be made now"

@@ -19,7 +19,7 @@ type fields struct {
 // WantsFields is whether the job extracts from its page.
 func (t *Task) WantsFields() bool { return t.form.extractor != nil && !t.Lease.Sitemap }
 
-func (t *Task) readFields(got Page, r *fetcher.Result) fields {
+func (t *Task) readFields(got Page, document *extract.Document, r *fetcher.Result) fields {
 	if !t.WantsFields() || r.Cause != fetcher.NoFault {
 		return fields{}
 	}
@@ -27,7 +27,7 @@ func (t *Task) readFields(got Page, r *fetcher.Result) fields {
 	if got.Fields != "" {
 		f.Result = t.form.extractor.Judge(got.Fields)
 	} else {
-		f.Result = t.form.extractor.Extract(extract.Read(got.Text, got.ContentType, r.FinalURL))
+		f.Result = t.form.extractor.Extract(document)
 	}
 	isPage := got.IsText || got.Fields != ""
 	if !isPage && len(f.Missing) == 0 {

@@ -23,16 +23,22 @@ type Form struct {
 	request          fetcher.Request
 	extractor        *extract.Spec
 	include, exclude *regexp.Regexp
+	follow           follow
+	// next is nil for a job that does not page.
+	next *paging
 }
 
 // formKey is the columns that make a form.
 type formKey struct {
-	endpoint, fallback, method, headers, body, options, extract, include, exclude string
-	resend                                                                        bool
+	endpoint, fallback, method, headers, body, options, extract, include, exclude, next, follow string
+	resend                                                                                      bool
 }
 
 func keyOf(in *store.Input) formKey {
-	return formKey{in.Endpoint, in.Fallback, in.Method, in.Headers, in.Body, in.Options, in.Extract, in.Include, in.Exclude, in.MaxAttempts > 1}
+	return formKey{
+		in.Endpoint, in.Fallback, in.Method, in.Headers, in.Body, in.Options, in.Extract, in.Include, in.Exclude, in.Next, in.Follow,
+		in.MaxAttempts > 1,
+	}
 }
 
 // Forms parses jobs' columns and remembers the recent ones, since a batch's jobs mostly
@@ -59,7 +65,7 @@ func (f *Forms) Read(in *store.Input) (*Form, error) {
 		f.known, f.bytes = map[formKey]*Form{}, 0
 	}
 	f.known[key] = form
-	f.bytes += formOverhead + len(key.body) + len(key.headers) + len(key.options) + len(key.extract)
+	f.bytes += formOverhead + len(key.body) + len(key.headers) + len(key.options) + len(key.extract) + len(key.next) + len(key.follow)
 	return form, nil
 }
 
@@ -96,7 +102,13 @@ func parseForm(key formKey) (*Form, error) {
 	if f.include, err = pattern("include", key.include); err != nil {
 		return nil, err
 	}
-	f.exclude, err = pattern("exclude", key.exclude)
+	if f.exclude, err = pattern("exclude", key.exclude); err != nil {
+		return nil, err
+	}
+	if f.follow, err = parseFollow(key.follow); err != nil {
+		return nil, err
+	}
+	f.next, err = parsePaging(key.next, f.follow)
 	return f, err
 }
 

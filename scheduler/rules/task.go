@@ -29,9 +29,11 @@ type Task struct {
 	ObeysRobots bool
 
 	form *Form
+	// scope is nil for a job that no crawl has found and that starts none.
+	scope *scope
 }
 
-// NewTask reads a leased job. session is nil if it has none, and robots is whether
+// NewTask reads a leased job. session is nil if it shares no cookies, and robots is whether
 // robots.txt is turned on.
 func NewTask(lease *queue.Lease, forms *Forms, session *fetcher.Session, robots bool) *Task {
 	t := &Task{Lease: lease, Endpoint: fetcher.Endpoint(lease.Pool), URL: weburl.URL{Text: lease.URL, Host: lease.Host}}
@@ -41,17 +43,37 @@ func NewTask(lease *queue.Lease, forms *Forms, session *fetcher.Session, robots 
 		return t
 	}
 	t.Request = t.form.RequestOn(t.Endpoint)
+	if lease.Sitemap || lease.Role != queue.PageRole {
+		t.Request.Options = t.Request.Options.WithoutPageChecks()
+	}
 	t.Asks, t.Features = t.Request.Asks(), strings.Join(t.Request.Features(), ",")
 	t.Request.URL, t.Request.Binary, t.Request.Session = lease.URL, lease.Progress.Binary, session
-	if lease.Sitemap {
+	switch {
+	case lease.Sitemap:
 		t.Request.MaxBody = sitemap.MaxBytes
+	case lease.Role == queue.CheckRole:
+		t.Request.MaxBody, t.Request.Truncate = checkedBytes, true
 	}
-	if previous := lease.Previous; previous != nil && (previous.Kept || !t.keeps(store.Done) && !t.ReadsPage()) {
-		t.Request.Condition = fetcher.Condition{ETag: previous.ETag, LastModified: previous.LastModified}
+	if InCrawl(lease.Job) {
+		t.scope = newScope(lease, t.form, forms)
+	}
+	if previous := lease.Previous; previous != nil && t.canUse304(previous) {
+		t.Request.Condition = fetcher.Condition{URL: previous.URL, ETag: previous.ETag, LastModified: previous.LastModified}
 	}
 	// Through FourA, a URL that the user listed costs no extra call.
 	t.ObeysRobots = robots && (t.Endpoint == fetcher.Direct || lease.ParentID != 0)
 	return t
+}
+
+// checkedBytes is how much of an outside link's body is read: enough to tell a challenge.
+const checkedBytes = 64 << 10
+
+// canUse304 is whether the job has all that it needs if its page has not changed.
+func (t *Task) canUse304(previous *queue.Version) bool {
+	if t.Lease.Role == queue.CheckRole || t.form.next.readsHeader() { // a 304 need not repeat Link
+		return false
+	}
+	return previous.Kept || !t.keeps(store.Done) && !t.ReadsPage()
 }
 
 // NextEndpoint returns the endpoint that the job falls back to, or "".
@@ -69,9 +91,6 @@ func (t *Task) NextEndpoint() fetcher.Endpoint {
 
 // ReadsPage is whether the job needs its page's content for more than storing.
 func (t *Task) ReadsPage() bool { return t.form.extractor != nil || t.FollowsLinks() }
-
-// FollowsLinks is whether the job makes further jobs from its page.
-func (t *Task) FollowsLinks() bool { return crawls(t.Lease.Job) }
 
 // SendsData is whether the job does more than ask for a page.
 func (t *Task) SendsData() bool {

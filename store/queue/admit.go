@@ -15,7 +15,7 @@ type AdmitFunc func(*Job) (*Hold, error)
 // problemOutcome is the outcome of a job that admission fails.
 const problemOutcome = "client_error"
 
-var insertJobs = sqlconn.NewBulkStatement(strings.Join(store.InputColumns, ", ")+", id, created_at, pool, host, lane, wake_at, hold, parent_id, crawl_id, schedule_id",
+var insertJobs = sqlconn.NewBulkStatement(strings.Join(store.InputColumns, ", ")+", id, created_at, pool, host, lane, wake_at, hold, parent_id, crawl_id, schedule_id, role",
 	`INSERT INTO jobs ($columns) $rows ON CONFLICT DO NOTHING`)
 
 // Insert admits and queues new jobs, and gives each an ID if it has none. One whose dedupe key
@@ -43,7 +43,7 @@ func (tx *Tx) Insert(jobs []*Job) {
 		}
 		tx.count(job.Batch, job.Pool, store.Queued, 1)
 		addInput(rows, &job.Input).Integer(job.ID).Text(created).Text(job.Pool).Text(job.Host).Nonzero(job.lane).Time(job.wakeAt).
-			Text(job.hold).Nonzero(job.ParentID).Nonzero(job.CrawlID).Nonzero(job.ScheduleID)
+			Text(job.hold).Nonzero(job.ParentID).Nonzero(job.CrawlID).Nonzero(job.ScheduleID).Text(string(job.Role))
 	}
 	if rows.Flush() {
 		return

@@ -7,6 +7,7 @@ type Batch struct {
 	Reports []*Report
 	// Marks holds unmarked leases whose calls go out once this batch is committed.
 	Marks  []*Lease
+	Claims []*Claim
 	Holds  []HoldEdit
 	Rests  []Rest
 	Robots []RobotsFile
@@ -21,7 +22,8 @@ type Batch struct {
 	SpendingCap *int
 }
 
-// Apply stores a batch. It does not change it, so a failed transaction can be tried again.
+// Apply stores a batch. It changes only the answers to its claims, so a failed
+// transaction can be tried again.
 func (tx *Tx) Apply(b *Batch) {
 	for _, edit := range b.Holds {
 		if edit.Lift {
@@ -43,6 +45,7 @@ func (tx *Tx) Apply(b *Batch) {
 		tx.conn.Exec(`UPDATE daemon_state SET credits_per_day = ?1 WHERE credits_per_day IS NOT ?1`, sqlconn.OrNull(*b.SpendingCap))
 	}
 	tx.record(b.Reports)
+	each(b.Claims, tx.answerClaim)
 	tx.markLeases(b.Marks)
 }
 

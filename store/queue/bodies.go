@@ -12,13 +12,20 @@ import (
 	"github.com/zeebo/xxh3"
 )
 
+// Validators is what a later request can be made conditional with.
+type Validators struct {
+	ETag, LastModified string
+	// URL is the one that gave them; empty for the request's own.
+	URL string
+}
+
 // Body is an answer's body, ready to store.
 type Body struct {
 	// Keep is whether pages is to show it. Otherwise only its hash is stored.
 	Keep bool
 	// NotModified means that it is the lease's Previous version.
-	NotModified        bool
-	ETag, LastModified string
+	NotModified bool
+	Validators
 
 	hash   [16]byte
 	isText bool
@@ -45,8 +52,8 @@ func (b *Body) Size() int { return len(b.data.Data) + len(b.text.Data) }
 
 // Version describes a stored successful answer.
 type Version struct {
-	ETag, LastModified string
-	ContentType        string
+	Validators
+	ContentType string
 	// Kept is whether its bytes are stored, and not just their hash.
 	Kept bool
 
@@ -132,9 +139,10 @@ func (tx *Tx) readVersions(ids []int64) map[int64]*Version {
 		v    Version
 		hash sqlconn.Text
 	)
-	tx.conn.Each(`SELECT id, request_check, hash, etag, last_modified, content_type, data IS NOT NULL
+	tx.conn.Each(`SELECT id, request_check, hash, etag, last_modified, validator_url, content_type, data IS NOT NULL
 		FROM (SELECT value FROM json_each(?)) CROSS JOIN bodies ON id = value`, []any{sqlconn.IDList(ids)},
-		[]any{&v.id, sqlconn.Integer(&v.check), &hash, (*sqlconn.Text)(&v.ETag), (*sqlconn.Text)(&v.LastModified), (*sqlconn.Text)(&v.ContentType), &v.Kept},
+		[]any{&v.id, sqlconn.Integer(&v.check), &hash, (*sqlconn.Text)(&v.ETag), (*sqlconn.Text)(&v.LastModified),
+			(*sqlconn.Text)(&v.URL), (*sqlconn.Text)(&v.ContentType), &v.Kept},
 		func() bool {
 			copy(v.hash[:], hash)
 			versions[v.id] = new(v)

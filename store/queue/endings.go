@@ -14,6 +14,10 @@ type Ending struct {
 	Error     string
 	FetchedAt store.Time
 	FinalURL  string
+	// Redirects is a JSON array, or empty.
+	Redirects string
+	// SameAs is the job of the same crawl that has the page at FinalURL, or 0.
+	SameAs int64
 	// Headers and Extracted are JSON objects. A failed job has Extracted only
 	// if it failed for an empty required field.
 	Headers     string
@@ -43,7 +47,7 @@ func (j *Job) ends(ending *Ending) ended {
 }
 
 var insertEndings = sqlconn.NewBulkStatement(`job_id, ended_at, outcome, status, attempts, credits_billed, body_id, kept, changed,
-	fetched_at, final_url, content_type, error, extracted, headers, extract_hash, fields_job`, `INSERT OR REPLACE INTO endings ($columns) $rows`)
+	fetched_at, final_url, content_type, error, extracted, headers, extract_hash, fields_job, redirects, same_as`, `INSERT OR REPLACE INTO endings ($columns) $rows`)
 
 func (tx *Tx) endJobs(ends []ended) {
 	if len(ends) == 0 {
@@ -63,9 +67,6 @@ func (tx *Tx) endJobs(ends []ended) {
 		if end.progress.Body != 0 {
 			earlier = append(earlier, end.progress.Body)
 		}
-		if job.CrawlID != 0 && job.Depth > 0 {
-			tx.advancedCrawls[job.CrawlID] = true
-		}
 		if !end.leased {
 			waiting = append(waiting, job.ID)
 		}
@@ -83,7 +84,7 @@ func (tx *Tx) endJobs(ends []ended) {
 			Integer(int64(end.progress.Calls)).Integer(int64(end.progress.Credits)).
 			Nonzero(end.body.id).Integer(sqlconn.Bit(end.body.kept)).IntegerIf(end.body.compared, sqlconn.Bit(end.body.changed)).
 			Time(end.FetchedAt).Text(finalURL).Text(end.ContentType).Text(end.Error).Text(fields).Text(end.Headers).
-			IntegerIf(end.Extracted != "", extractHash).Nonzero(end.fieldsJob)
+			IntegerIf(end.Extracted != "", extractHash).Nonzero(end.fieldsJob).Text(end.Redirects).Nonzero(end.SameAs)
 	}
 	rows.Flush()
 	for state, ids := range ids {
@@ -96,5 +97,7 @@ func (tx *Tx) endJobs(ends []ended) {
 	// Apart, since every index on a column that is set costs time for every row.
 	if len(waiting) > 0 {
 		tx.conn.Exec(`UPDATE jobs SET wake_at = NULL, hold = NULL WHERE id IN (SELECT value FROM json_each(?))`, sqlconn.IDList(waiting))
+		tx.dropEndedCookies()
 	}
+	tx.requeueMisled(ends)
 }

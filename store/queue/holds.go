@@ -17,7 +17,6 @@ const (
 	FeatureHold  HoldKind = "feature"  // ENDPOINT:OPTIONS, which the plan has refused
 	EndpointHold HoldKind = "endpoint" // "unset", for jobs that name none
 	RobotsHold   HoldKind = "robots"   // the endpoint that their robots.txt needs
-	depthHold    HoldKind = "crawl"    // CRAWL:DEPTH
 )
 
 // HoldKey names a hold. The zero value is no hold.

@@ -1,6 +1,7 @@
 package queue
 
 import (
+	"cmp"
 	"encoding/json"
 
 	"crawld/store"
@@ -19,19 +20,33 @@ type Job struct {
 	ParentID   int64
 	CrawlID    int64
 	ScheduleID int64
+	Role       Role
 
 	lane   int64
 	wakeAt store.Time
 	hold   string
 }
 
-var selectJob = "id, " + selectInput + ", pool, host, progress, parent_id, crawl_id, schedule_id, lane, wake_at"
+// Role is what a crawl wants a job as.
+type Role string
+
+// A job outside a crawl is a page.
+const (
+	PageRole  Role = ""
+	AssetRole Role = "asset"
+	CheckRole Role = "check" // an outside link, of which only the status is wanted
+)
+
+// Crawl is the id of the crawl that the job is in, or would start.
+func (j *Job) Crawl() int64 { return cmp.Or(j.CrawlID, j.ID) }
+
+var selectJob = "id, " + selectInput + ", pool, host, progress, parent_id, crawl_id, schedule_id, role, lane, wake_at"
 
 // targets returns where to scan selectJob.
 func (j *Job) targets() []any {
 	return append(append([]any{sqlconn.Integer(&j.ID)}, inputTargets(&j.Input)...),
 		(*sqlconn.Text)(&j.Pool), (*sqlconn.Text)(&j.Host), &j.Progress, sqlconn.Integer(&j.ParentID), sqlconn.Integer(&j.CrawlID),
-		sqlconn.Integer(&j.ScheduleID), sqlconn.Integer(&j.lane), (*sqlconn.LooseTime)(&j.wakeAt))
+		sqlconn.Integer(&j.ScheduleID), (*sqlconn.Text)(&j.Role), sqlconn.Integer(&j.lane), (*sqlconn.LooseTime)(&j.wakeAt))
 }
 
 // Progress is what a job has been through, kept between its attempts.

@@ -17,6 +17,8 @@ type Lease struct {
 	Since time.Time
 	// Previous is the last successful answer to the same request, or nil.
 	Previous *Version
+	// Start is the first job of the crawl that found the job, or else the job itself. Leases share it.
+	Start *store.Input
 
 	request requestHash
 	// batch is the job's batch in the file, which may change while it runs.
@@ -59,6 +61,9 @@ func (tx *Tx) Lease(endpoint string, demand *Demand, screen ScreenFunc) (leases 
 		}
 	}
 	tx.findPrevious(leases)
+	for _, lease := range leases {
+		lease.Start = tx.startOf(lease.Job)
+	}
 	tx.intake.leased += len(leases)
 	return leases
 }

@@ -37,6 +37,7 @@ func (tx *Tx) record(reports []*Report) {
 	tx.mark()
 	tx.saveAttempts(reports)
 	tx.chargeVoided(reports)
+	tx.recallURLs(reports)
 	var (
 		ends     = make([]ended, 0, len(reports))
 		requeued = tx.conn.Bulk(requeueJobs)
@@ -47,16 +48,22 @@ func (tx *Tx) record(reports []*Report) {
 		if lease == nil {
 			continue
 		}
-		switch tx.moveLease(lease, nil); {
-		case lease.Void():
-		case report.Ending != nil && versions.canStore(report):
-			ends = append(ends, ended{
-				Ending: report.Ending, job: lease.Job, batch: lease.batch, progress: tx.progressAfter(report),
-				body: versions.store(report), leased: true,
-			})
-		default:
-			tx.requeue(requeued, report)
+		tx.moveLease(lease, nil)
+		if lease.Void() {
+			continue
 		}
+		var ending *Ending
+		if report.Ending != nil && versions.canStore(report) {
+			ending = tx.arrive(lease.Job, report.Ending)
+		}
+		if ending == nil {
+			tx.requeue(requeued, report)
+			continue
+		}
+		ends = append(ends, ended{
+			Ending: ending, job: lease.Job, batch: lease.batch, progress: tx.progressAfter(report),
+			body: versions.store(report, ending), leased: true,
+		})
 	}
 	versions.rows.Flush()
 	requeued.Flush()

@@ -65,8 +65,8 @@ func (v *versions) latest(lease *Lease) *Version {
 	return nil
 }
 
-func (v *versions) store(report *Report) storedBody {
-	lease, ending, body := report.Lease, report.Ending, report.Ending.Body
+func (v *versions) store(report *Report, ending *Ending) storedBody {
+	lease, body := report.Lease, ending.Body
 	switch {
 	case body == nil, ending.State != store.Done && !body.Keep:
 		return storedBody{}
@@ -74,7 +74,7 @@ func (v *versions) store(report *Report) storedBody {
 		return storedBody{id: v.insert(ending, 0), kept: true}
 	case body.NotModified:
 		previous := v.known[lease.Previous.id]
-		v.revalidate(previous, cmp.Or(body.ETag, previous.ETag), cmp.Or(body.LastModified, previous.LastModified))
+		v.revalidate(previous, Validators{cmp.Or(body.ETag, previous.ETag), cmp.Or(body.LastModified, previous.LastModified), previous.URL})
 		return storedBody{id: previous.id, before: previous.id, kept: body.Keep, compared: true}
 	}
 	stored := storedBody{kept: body.Keep}
@@ -82,7 +82,7 @@ func (v *versions) store(report *Report) storedBody {
 		same := latest.hash == body.hash
 		stored.before, stored.compared, stored.changed = latest.id, true, !same
 		if same && (latest.Kept || !body.Keep) && !report.Progress.Whole && latest.ContentType == ending.ContentType {
-			v.revalidate(latest, body.ETag, body.LastModified)
+			v.revalidate(latest, body.Validators)
 			stored.id = latest.id
 			return stored
 		}
@@ -90,30 +90,31 @@ func (v *versions) store(report *Report) storedBody {
 	stored.id = v.insert(ending, lease.request.check)
 	v.tx.lookups.put(lease.request.key, stored.id)
 	v.known[stored.id] = &Version{
-		ETag: body.ETag, LastModified: body.LastModified, ContentType: ending.ContentType, Kept: body.Keep,
+		Validators: body.Validators, ContentType: ending.ContentType, Kept: body.Keep,
 		id: stored.id, check: lease.request.check, hash: body.hash,
 	}
 	return stored
 }
 
-func (v *versions) revalidate(version *Version, etag, lastModified string) {
-	if version.ETag != etag || version.LastModified != lastModified {
+func (v *versions) revalidate(version *Version, with Validators) {
+	if version.Validators != with {
 		v.rows.Flush() // the row may be of this transaction
-		version.ETag, version.LastModified = etag, lastModified
-		v.tx.conn.Exec(`UPDATE bodies SET etag = ?, last_modified = ? WHERE id = ?`, sqlconn.OrNull(etag), sqlconn.OrNull(lastModified), version.id)
+		version.Validators = with
+		v.tx.conn.Exec(`UPDATE bodies SET etag = ?, last_modified = ?, validator_url = ? WHERE id = ?`,
+			sqlconn.OrNull(with.ETag), sqlconn.OrNull(with.LastModified), sqlconn.OrNull(with.URL), version.id)
 	}
 }
 
 // bodyColumns describe a version without its bytes.
 const bodyColumns = "id, request_check, hash, etag, last_modified, content_type, size, is_text"
 
-var insertBodies = sqlconn.NewBulkStatement(bodyColumns+", text_size, data, text_data", `INSERT INTO bodies ($columns) $rows`)
+var insertBodies = sqlconn.NewBulkStatement(bodyColumns+", text_size, data, text_data, validator_url", `INSERT INTO bodies ($columns) $rows`)
 
 // insert queues a row of bodies; check is 0 for a failure's body.
 func (v *versions) insert(ending *Ending, check int64) int64 {
 	id, body := v.tx.nextID("bodies"), ending.Body
 	v.rows.Integer(id).Nonzero(check).Blob(body.hash[:]).Text(body.ETag).Text(body.LastModified).Text(ending.ContentType).
 		Integer(int64(body.data.Size)).Integer(sqlconn.Bit(body.isText)).
-		IntegerIf(body.text.Data != nil, int64(body.text.Size)).Blob(body.data.Data).Blob(body.text.Data)
+		IntegerIf(body.text.Data != nil, int64(body.text.Size)).Blob(body.data.Data).Blob(body.text.Data).Text(body.URL)
 	return id
 }

@@ -44,6 +44,7 @@ type memory struct {
 	intake                    intake
 	laneIDs                   *lru.Cache[laneKey, int64]
 	lookups                   lookups
+	met                       metURLs
 	// unadmitted is whether some job may be waiting for admission.
 	unadmitted bool
 	// lifted holds keys that jobs may wait for although their hold is gone.
@@ -140,8 +141,9 @@ type Tx struct {
 	// moves and newGroups are what a failure must undo in the ledger.
 	moves     []leaseMove
 	newGroups []*leaseGroup
-	// advancedCrawls holds the crawls in which a page with links has ended.
-	advancedCrawls map[int64]bool
+	// crawls holds those that have been read and not saved since, and starts their first jobs.
+	crawls map[int64]*crawl
+	starts map[int64]*store.Input
 }
 
 // Committed is what a transaction leaves for its caller to do.
@@ -163,7 +165,7 @@ func (w *Writer) Write(now time.Time, admit AdmitFunc, work func(*Tx)) (Committe
 	tx := &Tx{
 		conn: w.conn, w: w, now: store.At(now), admit: admit,
 		counts: map[countKey]int{}, heads: map[int64]position{}, nextIDs: map[string]int64{},
-		advancedCrawls: map[int64]bool{},
+		crawls: map[int64]*crawl{}, starts: map[int64]*store.Input{},
 	}
 	tx.begin()
 	work(tx)
@@ -191,13 +193,15 @@ func (tx *Tx) begin() {
 	if tx.Outside = version != tx.mainVersion; tx.Outside {
 		tx.mainVersion = version
 		tx.unadmitted = true
+		tx.met = newMetURLs()
+		tx.dropEndedCookies()
 		tx.checkLeases()
 		tx.findLiftedHolds()
 	}
 }
 
 func (tx *Tx) finish() {
-	tx.liftDepthHolds()
+	tx.saveCrawls()
 	tx.saveLedger()
 	tx.saveHeads()
 	tx.saveCounts()

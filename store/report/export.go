@@ -24,11 +24,12 @@ const (
 // ExportRow is a row of the view results.
 type ExportRow struct {
 	Seq, JobID, Attempts, CreditsBilled int64
-	// Status, ParentID and CrawlID are 0 for NULL.
-	Status, ParentID, CrawlID                    int64
+	// Status, ParentID, CrawlID and SameAs are 0 for NULL.
+	Status, ParentID, CrawlID, SameAs            int64
 	URL, Endpoint, Batch, DedupeKey, Meta, State string
 	Outcome, FinalURL, ContentType, Headers      string
 	FetchedAt, Error, Extracted, Host, EndedAt   string
+	Redirects                                    string
 	Changed                                      sql.NullBool
 	// InSession means that the job shares its cookies with others.
 	InSession bool
@@ -156,7 +157,7 @@ func (p ExportPart) query() string {
 	}
 	return `SELECT seq, meta, extracted, job_id, url, endpoint, batch, dedupe_key, state, outcome, status,
 		final_url, content_type, headers, fetched_at, attempts, credits_billed, error, changed, host, parent_id,
-		crawl_id, ended_at, (SELECT session <> '' FROM jobs WHERE id = r.job_id), ` + content + among + ` ORDER BY seq`
+		crawl_id, ended_at, redirects, same_as, (SELECT session <> '' FROM jobs WHERE id = r.job_id), ` + content + among + ` ORDER BY seq`
 }
 
 func (r ExportRange) page(part ExportPart, after int64) (page []ExportRow, err error) {
@@ -175,7 +176,8 @@ func (r ExportRange) page(part ExportPart, after int64) (page []ExportRow, err e
 		(*sqlconn.Text)(&row.Batch), (*sqlconn.Text)(&row.DedupeKey), (*sqlconn.Text)(&row.State), (*sqlconn.Text)(&row.Outcome), sqlconn.Integer(&row.Status),
 		(*sqlconn.Text)(&row.FinalURL), (*sqlconn.Text)(&row.ContentType), (*sqlconn.Text)(&row.Headers), (*sqlconn.Text)(&row.FetchedAt),
 		sqlconn.Integer(&row.Attempts), sqlconn.Integer(&row.CreditsBilled), (*sqlconn.Text)(&row.Error), &row.Changed, (*sqlconn.Text)(&row.Host),
-		sqlconn.Integer(&row.ParentID), sqlconn.Integer(&row.CrawlID), (*sqlconn.Text)(&row.EndedAt), (*sqlconn.Flag)(&row.InSession), &size, &data,
+		sqlconn.Integer(&row.ParentID), sqlconn.Integer(&row.CrawlID), (*sqlconn.Text)(&row.EndedAt), (*sqlconn.Text)(&row.Redirects),
+		sqlconn.Integer(&row.SameAs), (*sqlconn.Flag)(&row.InSession), &size, &data,
 		(*sqlconn.Flag)(&row.IsUTF8),
 	}
 	if part == ExportFields {

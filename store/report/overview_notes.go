@@ -54,7 +54,7 @@ const overviewHolds = `
 		SELECT key, reason, iif(key GLOB 'batch:*',
 			(SELECT ifnull(sum(jobs), 0) FROM job_counts WHERE batch = substr(key, 7) AND state = 'queued'),
 			(SELECT count(*) FROM (SELECT 1 FROM jobs WHERE hold = key LIMIT 10000))) AS jobs
-		FROM (SELECT key, reason FROM holds WHERE key NOT GLOB 'crawl:*' ORDER BY key GLOB 'endpoint:*' DESC, since DESC LIMIT 10)
+		FROM (SELECT key, reason FROM holds ORDER BY key GLOB 'endpoint:*' DESC, since DESC LIMIT 10)
 	)
 	SELECT key, reason, jobs, jobs = 10000 AND key NOT GLOB 'batch:*' AS more FROM counted`
 

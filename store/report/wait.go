@@ -58,7 +58,7 @@ type Verdict int
 const (
 	AllFetched Verdict = iota
 	WorkLeft           // some job waits for more than its run_at
-	NotFetched         // nothing is left, but a job failed, expired or was cancelled
+	NotFetched         // nothing is left, but a job failed, expired or was cancelled, or a crawl fell short
 )
 
 // Summary is how a wait has ended.
@@ -67,6 +67,7 @@ type Summary struct {
 	// Failures holds the last few jobs that failed or were cancelled.
 	Failures []Failure
 	Left     []Standstill
+	Crawls   []Crawl
 }
 
 // Verdict judges the work.
@@ -74,7 +75,7 @@ func (s *Summary) Verdict() Verdict {
 	switch {
 	case s.Queued == 0 && s.Moving, slices.ContainsFunc(s.Left, func(g Standstill) bool { return g.Reason != FutureDated }):
 		return WorkLeft
-	case len(s.Failures) > 0:
+	case len(s.Failures) > 0, slices.ContainsFunc(s.Crawls, func(c Crawl) bool { return c.FellShort() }):
 		return NotFetched
 	}
 	return AllFetched
@@ -90,6 +91,9 @@ func (w *Wait) Summarize(now time.Time) (s Summary, err error) {
 		err = w.db.Main.Select(&s.Failures, `SELECT j.url, j.state, ifnull(e.error, '') AS error FROM endings e CROSS JOIN jobs j ON j.id = e.job_id
 			WHERE e.seq > :after AND e.error IS NOT NULL AND j.state <> 'done' AND `+inBatch+` ORDER BY e.seq DESC LIMIT 3`,
 			sql.Named("batch", w.scope.batch), sql.Named("after", w.lastSeq))
+	}
+	if err == nil {
+		s.Crawls, err = w.crawls()
 	}
 	if err == nil && s.Queued > 0 {
 		err = w.db.Main.Select(&s.Left, `SELECT ifnull(w.endpoint, '') AS endpoint, ifnull(reason, 'queued') AS reason,

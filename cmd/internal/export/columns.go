@@ -55,7 +55,7 @@ func jsonCell(text string) cell {
 var resultColumns = []string{
 	"seq", "job_id", "url", "endpoint", "batch", "dedupe_key", "meta", "state", "outcome", "status", "final_url",
 	"content_type", "headers", "fetched_at", "attempts", "credits_billed", "error", "changed", "extracted", "host",
-	"parent_id", "crawl_id", "ended_at",
+	"parent_id", "crawl_id", "ended_at", "redirects", "same_as",
 }
 
 func appendResult(cells []cell, r *report.ExportRow) []cell {
@@ -70,7 +70,8 @@ func appendResult(cells []cell, r *report.ExportRow) []cell {
 		textCell(r.DedupeKey), jsonCell(r.Meta), textCell(r.State), textCell(r.Outcome), nonZeroCell(r.Status),
 		textCell(r.FinalURL), textCell(r.ContentType), jsonCell(r.Headers), textCell(r.FetchedAt),
 		numberCell(r.Attempts), numberCell(r.CreditsBilled), textCell(r.Error), changed, jsonCell(r.Extracted),
-		textCell(r.Host), nonZeroCell(r.ParentID), nonZeroCell(r.CrawlID), textCell(r.EndedAt))
+		textCell(r.Host), nonZeroCell(r.ParentID), nonZeroCell(r.CrawlID), textCell(r.EndedAt),
+		jsonCell(r.Redirects), nonZeroCell(r.SameAs))
 }
 
 // fieldSet is the members of one JSON column that have columns of their own.

@@ -77,7 +77,8 @@ func (e *Export) eachAsStored(ctx context.Context, visit fileVisitor) error {
 		if !e.hasBody(r) {
 			return nil
 		}
-		return visit(r, nameFor(r.URL, r.ContentType), r.Content)
+		// A page's relative links start from where it was in the end found.
+		return visit(r, nameFor(cmp.Or(r.FinalURL, r.URL), r.ContentType), r.Content)
 	})
 }
 

@@ -126,7 +126,8 @@ func (f *Feed) checkForm(row Row) error {
 	_, err := f.forms.Read(&store.Input{
 		Endpoint: row[endpointColumn], Fallback: row[fallbackColumn], Method: row[methodColumn], Headers: row[headersColumn],
 		Options: row[optionsColumn], Body: row[bodyColumn], Extract: row[extractColumn],
-		Include: row[includeColumn], Exclude: row[excludeColumn], MaxAttempts: int(attempts),
+		Include: row[includeColumn], Exclude: row[excludeColumn], Next: row[nextColumn], Follow: row[followColumn],
+		MaxAttempts: int(attempts),
 	})
 	return err
 }

@@ -56,6 +56,8 @@ var (
 	assetsColumn      = column("assets")
 	includeColumn     = column("include")
 	excludeColumn     = column("exclude")
+	nextColumn        = column("next")
+	followColumn      = column("follow")
 	maxAttemptsColumn = column("max_attempts")
 )
 

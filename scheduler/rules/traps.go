@@ -1,0 +1,76 @@
+package rules
+
+import (
+	"strings"
+
+	"crawld/fetcher/page"
+	"crawld/fetcher/weburl"
+)
+
+// A site that serves one page for any path below some folder turns that page's relative
+// links into ever longer URLs. Such a page gives itself away by linking, inside its
+// folder, to the end of its own path once more. /docs/ may well have a /docs/docs/, so
+// it takes a second repeat as well.
+
+// catchAllFolder returns the page's folder if every link to a folder below it is a trap, or "".
+func catchAllFolder(at weburl.URL, links []page.Link) string {
+	path, _ := at.Target()
+	path = folderOf(path)
+	if path == "/" {
+		return ""
+	}
+	address, _, _ := strings.Cut(at.Text, "?")
+	folder := folderOf(address)
+	var ownEnd string
+	repeats := map[string]bool{}
+	for _, link := range links {
+		added := foldersBelow(folder, link.URL)
+		if added == "" || isNumbers(added) || !strings.Contains(path, "/"+added) {
+			continue
+		}
+		repeats[added] = true
+		if strings.HasSuffix(path, "/"+added) {
+			ownEnd = added
+		}
+	}
+	if ownEnd != "" && (len(repeats) > 1 || strings.Contains(strings.TrimSuffix(path, ownEnd), "/"+ownEnd)) {
+		return folder
+	}
+	return ""
+}
+
+func folderOf(path string) string { return path[:strings.LastIndexByte(path, '/')+1] }
+
+// foldersBelow returns the folders that u adds to folder, as "a/b/", or "".
+func foldersBelow(folder string, u weburl.URL) string {
+	rest, inside := strings.CutPrefix(u.Text, folder)
+	if !inside {
+		return ""
+	}
+	rest, _, _ = strings.Cut(rest, "?")
+	return folderOf(rest)
+}
+
+// isNumbers is true of a path such as 01/01/, which repeats by chance.
+func isNumbers(path string) bool { return strings.Trim(path, "0123456789/") == "" }
+
+// repeatsItself is whether a URL has grown by one part again and again, in whatever way.
+func repeatsItself(u weburl.URL) bool {
+	const mostSegments, mostParams = 5, 3
+	path, query := u.Target()
+	return repeatsPart(path, "/", mostSegments) || repeatsPart(query, "&", mostParams)
+}
+
+func repeatsPart(text, separator string, most int) bool {
+	if strings.Count(text, separator) < most {
+		return false
+	}
+	counts := map[string]int{}
+	for part := range strings.SplitSeq(text, separator) {
+		counts[part]++
+		if counts[part] > most {
+			return true
+		}
+	}
+	return false
+}
