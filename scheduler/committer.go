@@ -56,6 +56,7 @@ func (c *committer) commit(now time.Time) (reports int, err error) {
 	var (
 		calls  []*dispatch.Call
 		nextAt time.Time
+		waits  = map[fetcher.Endpoint]queue.Wait{}
 	)
 	working := !c.stopping && !c.monitor.storage.NearlyFull
 	done, err := c.db.Write(now, c.admit, func(tx *queue.Tx) {
@@ -77,6 +78,11 @@ func (c *committer) commit(now time.Time) (reports int, err error) {
 			calls = c.lease(tx, now)
 			nextAt = times.Earliest(c.schedules.at, tx.NextTimer())
 		}
+		if !c.stopping {
+			for _, endpoint := range fetcher.Endpoints {
+				waits[endpoint] = tx.Wait(string(endpoint))
+			}
+		}
 		nextAt = times.Earliest(nextAt, c.retention.run(tx, c.config.Load(), now))
 	})
 	if err != nil {
@@ -88,7 +94,7 @@ func (c *committer) commit(now time.Time) (reports int, err error) {
 		nextAt = now
 	}
 	c.nextAt = nextAt
-	reports = c.handOver(calls, now)
+	reports = c.handOver(calls, waits, now)
 	c.log.LogAttrs(context.Background(), slog.LevelDebug, "commit", slog.Int("reports", reports), slog.Int("leases", len(calls)))
 	return reports, nil
 }
@@ -117,7 +123,7 @@ func (c *committer) obey(tx *queue.Tx) {
 }
 
 // handOver tells the dispatcher what has been committed, and returns how many reports that was.
-func (c *committer) handOver(calls []*dispatch.Call, now time.Time) (reports int) {
+func (c *committer) handOver(calls []*dispatch.Call, waits map[fetcher.Endpoint]queue.Wait, now time.Time) (reports int) {
 	for _, batch := range c.unsaved {
 		reports += len(batch.Reports)
 		c.sessions.stored(batch.Sessions)
@@ -132,6 +138,9 @@ func (c *committer) handOver(calls []*dispatch.Call, now time.Time) (reports int
 			d.Stored(batch, now)
 		}
 		d.Leased(calls, now)
+		for _, endpoint := range fetcher.Endpoints {
+			d.SetWait(endpoint, waits[endpoint])
+		}
 		if _, reports := d.Unsaved(); !reports && !d.Busy() {
 			c.idle.raise()
 		}

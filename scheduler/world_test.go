@@ -309,7 +309,7 @@ func (w *world) audit() {
 	for _, pair := range [][2]string{
 		{`SELECT batch, endpoint, state, jobs FROM job_counts WHERE jobs <> 0 AND state <> 'skipped' ORDER BY 1, 2, 3`,
 			`SELECT ifnull(batch, ''), ifnull(pool, ''), state, count(*) FROM jobs GROUP BY 1, 2, 3`},
-		{`SELECT endpoint, sum(calls), sum(refusals), sum(credits_billed), sum(bytes) FROM usage GROUP BY 1`,
+		{`SELECT endpoint, sum(calls), sum(refusals), sum(credits_billed), sum(bytes) FROM usage WHERE calls > 0 GROUP BY 1`,
 			`SELECT endpoint, count(*), count(attempt_id), sum(credits_billed), sum(bytes)
 				FROM attempts LEFT JOIN refusals ON attempt_id = id GROUP BY 1`},
 		{`SELECT total(calls), total(credits_billed) FROM batch_calls`, `SELECT count(*), total(credits_billed) FROM attempts`},

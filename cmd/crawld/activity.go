@@ -88,7 +88,7 @@ func (l *callLog) follow(filter report.ActivityFilter, limit int) error {
 	}
 }
 
-func (l *callLog) print(calls []report.LoggedCall) error {
+func (l *callLog) print(calls []status.Call) error {
 	for _, call := range calls {
 		if l.json {
 			if err := status.PrintJSON(l.out, call); err != nil {

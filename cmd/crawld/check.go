@@ -16,7 +16,6 @@ import (
 	"crawld/cmd/internal/config"
 	"crawld/cmd/internal/plain"
 	"crawld/cmd/internal/reread"
-	"crawld/cmd/internal/status"
 	"crawld/fetcher"
 	"crawld/fetcher/client"
 	"crawld/fetcher/extract"
@@ -24,6 +23,7 @@ import (
 	"crawld/fetcher/weburl"
 	"crawld/scheduler/limit"
 	"crawld/scheduler/rules"
+	"crawld/scheduler/snapshot"
 	"crawld/store"
 )
 
@@ -52,10 +52,10 @@ func (c checkCmd) Run(a *app) error {
 	row("config", "%s", cmp.Or(cfg.Path, "none, so the defaults apply"))
 	row("database", "%s", path)
 	row("inbox", "%s", store.InboxPath(path))
-	var live []status.Pool
+	var live []snapshot.Pool
 	if err := a.withDB(func(db *store.DB) error {
-		snapshot, err := status.Read(a.ctx, db)
-		live = snapshot.Pools
+		current, err := snapshot.Read(a.ctx, db)
+		live = current.Pools
 		return err
 	}); err != nil {
 		row("", "%v", err)
@@ -112,7 +112,7 @@ func ceiling(n int, unit, unset string) string {
 
 // describeLimits gives a pool's configured ceilings, after the share, and what the
 // daemon has learned.
-func describeLimits(cfg config.Config, endpoint fetcher.Endpoint, set limit.Status, live []status.Pool) string {
+func describeLimits(cfg config.Config, endpoint fetcher.Endpoint, set limit.Status, live []snapshot.Pool) string {
 	if cfg.Limits().Plans[endpoint].Concurrency == 0 {
 		set.Concurrency = 0
 	}

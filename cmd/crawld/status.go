@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"crawld/cmd/internal/status"
+	"crawld/scheduler/snapshot"
 	"crawld/store"
 )
 
@@ -26,15 +27,15 @@ func (c statusCmd) Run(a *app) error {
 }
 
 func (c statusCmd) show(a *app, db *store.DB) error {
-	snapshot, err := status.Read(a.ctx, db)
+	current, err := snapshot.Read(a.ctx, db)
 	if err != nil {
 		return err
 	}
 	if c.JSON {
-		return status.PrintJSON(a.stdout, snapshot)
+		return status.PrintJSON(a.stdout, current)
 	}
 	var frame bytes.Buffer
-	if err := status.Print(&frame, snapshot); err != nil {
+	if err := status.Print(&frame, current); err != nil {
 		return err
 	}
 	switch {

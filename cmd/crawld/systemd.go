@@ -10,6 +10,7 @@ import (
 
 	"crawld/cmd/internal/plain"
 	"crawld/cmd/internal/status"
+	"crawld/scheduler/snapshot"
 )
 
 // statusEvery is how often systemd's status line is renewed.
@@ -76,9 +77,9 @@ func (d *daemon) statusLine() string {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
 	defer cancel()
-	snapshot, err := status.Read(ctx, d.db.DB)
+	current, err := snapshot.Read(ctx, d.db.DB)
 	if err != nil {
 		return err.Error()
 	}
-	return status.Summary(snapshot)
+	return status.Summary(current)
 }

@@ -1,6 +1,7 @@
 package dispatch
 
 import (
+	"encoding/json"
 	"net"
 	"time"
 
@@ -10,8 +11,8 @@ import (
 
 // Config is what the operator says about when calls may start.
 type Config struct {
-	Limits limit.Config
-	HasKey bool
+	Limits limit.Config `json:"-"`
+	HasKey bool         `json:"-"`
 	// DirectHost limits each host on direct. FourA's endpoints have no such default.
 	DirectHost HostLimit
 	// Hosts holds limits by host, with or without a port, over all endpoints.
@@ -29,6 +30,18 @@ type HostLimit struct {
 type HostOverride struct {
 	Concurrency *int
 	Delay       *time.Duration
+}
+
+// hostLimitsJSON is the part of the config that HostLimit needs, for reports to read back.
+func (c *Config) hostLimitsJSON() []byte {
+	encoded, _ := json.Marshal(c) // it holds only strings and integers
+	return encoded
+}
+
+// HostLimit returns the limit on an endpoint's calls to a host.
+func (c *Config) HostLimit(endpoint fetcher.Endpoint, name string) HostLimit {
+	_, limit := c.host(endpoint, name)
+	return limit
 }
 
 // hostKey names the calls that count together: a host's direct calls, its FourA

@@ -8,6 +8,7 @@ package dispatch
 
 import (
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"crawld/fetcher"
@@ -55,6 +56,7 @@ func (d *Dispatcher) Configure(cfg Config, now time.Time) {
 	d.governor.SetKey(cfg.HasKey, now)
 	d.holds.edit(queue.HoldEdit{Hold: rules.NoEndpoint, Lift: true}, &d.outbox) // admission places it
 	d.outbox.write().SpendingCap = &cfg.Limits.CreditsPerDay
+	d.outbox.write().HostLimits = cfg.hostLimitsJSON()
 	d.robots.forget()
 	d.hosts.configure(cfg, d.pools.lanes())
 	for p, l := range d.pools.lanes() {
@@ -77,6 +79,9 @@ func (d *Dispatcher) Obey(orders Orders, now time.Time) (states []queue.PoolStat
 			d.governor.Resume(p.endpoint, now)
 			p.route.resume(now)
 		}
+		if order.WakeHosts {
+			d.wakeHosts(p, now)
+		}
 		d.governor.SetPaused(p.endpoint, order.Paused, now)
 		p.setPaused(order.Paused, now, &d.outbox)
 	}
@@ -85,6 +90,17 @@ func (d *Dispatcher) Obey(orders Orders, now time.Time) (states []queue.PoolStat
 		states = append(states, p.saved)
 	}
 	return states
+}
+
+// wakeHosts ends the pauses of a pool's hosts, and takes back those not yet stored.
+func (d *Dispatcher) wakeHosts(p *pool, now time.Time) {
+	for _, l := range p.lanes {
+		l.resume(now)
+		p.offer(l)
+	}
+	d.outbox.batch.Rests = slices.DeleteFunc(d.outbox.batch.Rests, func(rest queue.Rest) bool {
+		return rest.Trouble && rest.Endpoint == string(p.endpoint)
+	})
 }
 
 // SetStorage says whether results can be stored.
@@ -101,6 +117,9 @@ func (d *Dispatcher) Stop(now time.Time) int {
 	for p, l := range d.pools.lanes() {
 		d.giveBack(p, l, now, (*Call).beginsJob)
 		d.deferHops(p, l, now)
+	}
+	for _, p := range d.pools {
+		p.load.changed = true // its last minute is written
 	}
 	return d.underWay.calls
 }

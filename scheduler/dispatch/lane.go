@@ -6,6 +6,7 @@ import (
 
 	"crawld/fetcher"
 	"crawld/scheduler/internal/times"
+	"crawld/scheduler/limit"
 	"crawld/store/queue"
 )
 
@@ -38,6 +39,23 @@ func (l *lane) trouble() (worst *health) {
 		}
 	}
 	return worst
+}
+
+// boundOf names the wait for a trial.
+func (l *lane) boundOf(t *trial) limit.Bound {
+	if t == &l.host.slots || t == &l.host.answers.probe || t == &l.host.blocks.probe || t == &l.route.probe {
+		return BoundHosts
+	}
+	return BoundTrial
+}
+
+// resume ends the pauses of the lane's host and route, so that a probe goes now.
+func (l *lane) resume(now time.Time) {
+	for _, h := range l.healths() {
+		if h.troubled() {
+			h.resume(now)
+		}
+	}
 }
 
 func (l *lane) pausedUntil() (until time.Time) {

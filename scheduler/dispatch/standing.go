@@ -13,6 +13,10 @@ import (
 const (
 	BoundHosts   limit.Bound = "hosts"
 	BoundStorage limit.Bound = "storage"
+	BoundTrial   limit.Bound = "trial" // a few calls go first, and the rest wait to see how they fare
+	BoundRetry   limit.Bound = "retry"
+	BoundHolds   limit.Bound = "holds"
+	BoundRunAt   limit.Bound = "run_at"
 )
 
 // Why a pool stops, beside the governor's reasons.
@@ -30,7 +34,11 @@ type standing struct {
 	// whether it then took all that it asked for.
 	leasable, starved bool
 	pausedByUser      bool
-	load              load
+	// halt is the bound of a pause or stop, and detained is why the last lane was parked.
+	halt, detained limit.Bound
+	// wait is the store's word on the jobs that it has not leased.
+	wait queue.Wait
+	load load
 	// saved is the state that was last sent to the store.
 	saved queue.PoolState
 }
@@ -74,11 +82,47 @@ func (s *standing) save(status limit.Status, now time.Time, out *outbox) {
 	s.load.save(now, out)
 }
 
-func (s *standing) noteBound(bound limit.Bound, now time.Time, out *outbox) {
-	if bound == limit.BoundNone && !s.leasable && s.saved.State != string(limit.Running) {
-		bound = limit.Bound(s.saved.State) // paused or stopped, with its leases given back
+// idleBound names what keeps a pool from starting calls while its buffer is empty.
+func (s *standing) idleBound() limit.Bound {
+	switch {
+	case s.wait == queue.NoWait, s.wait >= queue.WaitsForHold && s.load.inFlight > 0:
+		return limit.BoundNone
+	case s.wait == queue.WaitsForHold:
+		return BoundHolds
+	case s.wait == queue.WaitsForDate:
+		return BoundRunAt
+	case s.halt != limit.BoundNone:
+		return s.halt
+	case s.wait == queue.WaitsForHost:
+		return BoundHosts
+	case s.wait == queue.WaitsForRetry:
+		return BoundRetry
+	case s.starved:
+		return BoundStorage
 	}
-	s.load.setBound(bound, now, out)
+	return limit.BoundNone
+}
+
+// SetWait says what an endpoint's jobs in the database wait for.
+func (d *Dispatcher) SetWait(endpoint fetcher.Endpoint, wait queue.Wait) {
+	d.pools.of(endpoint).wait = wait
+}
+
+// haltBound is the bound of a pool that takes no leases.
+func (d *Dispatcher) haltBound(p *pool, status limit.Status) limit.Bound {
+	switch {
+	case p.leasable:
+		return limit.BoundNone
+	case p.pausedByUser:
+		return limit.BoundPaused
+	case status.Reason == ReasonLowDisk:
+		return BoundStorage
+	case status.Reason == ReasonProxyDown:
+		return limit.Bound(status.State)
+	case status.State == limit.Running: // the daemon is stopping
+		return limit.BoundNone
+	}
+	return status.Bound
 }
 
 // status is the governor's word on a pool, unless the disk or its route stops it first.
@@ -107,6 +151,7 @@ func (d *Dispatcher) review(now time.Time) {
 	for _, p := range d.pools {
 		status := d.status(p, now)
 		p.leasable = d.mayLease(p, status, now)
+		p.halt = d.haltBound(p, status)
 		if p.leasable {
 			d.holds.lift(robotsHoldKey(p.endpoint), &d.outbox)
 		} else {

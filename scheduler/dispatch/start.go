@@ -52,12 +52,12 @@ func (d *Dispatcher) advance(p *pool, now time.Time) (moved bool, retryAt time.T
 	bound := d.obstacle(p, c)
 	d.governor.Demand(p.endpoint, c != nil && bound == limit.BoundNone, now)
 	if c == nil || bound != limit.BoundNone {
-		p.noteBound(bound, now, &d.outbox)
+		p.load.setBound(bound, now, &d.outbox)
 		return false, time.Time{}
 	}
 	verdict := d.governor.Check(p.endpoint, now)
 	if !verdict.OK {
-		p.noteBound(verdict.Bound, now, &d.outbox)
+		p.load.setBound(verdict.Bound, now, &d.outbox)
 		return false, verdict.RetryAt
 	}
 	d.start(p, now)
@@ -130,10 +130,12 @@ func (d *Dispatcher) detain(p *pool, c *Call, now time.Time) bool {
 			d.rest(p, l, at, now)
 		}
 		p.park(l)
+		p.detained = BoundHosts
 		d.timers.add(l, at)
 		return true
 	}
 	if c.needsRobots() {
+		p.detained = BoundHosts
 		d.seekRobots(p, c, now)
 		return true
 	}
@@ -141,6 +143,7 @@ func (d *Dispatcher) detain(p *pool, c *Call, now time.Time) bool {
 	for _, turn := range d.turns(room[:0], p, l, c) {
 		if turn.full() {
 			p.park(l)
+			p.detained = l.boundOf(turn.trial)
 			turn.await(l)
 			return true
 		}
@@ -185,11 +188,9 @@ func (d *Dispatcher) turns(turns []turn, p *pool, l *lane, c *Call) []turn {
 func (d *Dispatcher) obstacle(p *pool, c *Call) limit.Bound {
 	switch {
 	case c == nil && p.buffered > 0:
-		return BoundHosts
-	case c == nil && p.starved:
-		return BoundStorage
+		return p.detained
 	case c == nil:
-		return limit.BoundNone
+		return p.idleBound()
 	case c.beginsJob() && (d.storage != Storage{} || d.outbox.backlog.full()):
 		return BoundStorage
 	case !d.underWay.admits(c, d.pools):

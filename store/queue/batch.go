@@ -20,6 +20,8 @@ type Batch struct {
 	// is credits_per_day, for reports. Each is nil if it has not changed.
 	Limits      []byte
 	SpendingCap *int
+	// HostLimits is JSON, for reports; nil likewise.
+	HostLimits []byte
 }
 
 // Apply stores a batch. It changes only the answers to its claims, so a failed
@@ -43,6 +45,9 @@ func (tx *Tx) Apply(b *Batch) {
 	}
 	if b.SpendingCap != nil {
 		tx.conn.Exec(`UPDATE daemon_state SET credits_per_day = ?1 WHERE credits_per_day IS NOT ?1`, sqlconn.OrNull(*b.SpendingCap))
+	}
+	if b.HostLimits != nil {
+		tx.conn.Exec(`UPDATE daemon_state SET host_limits = ?`, string(b.HostLimits))
 	}
 	tx.record(b.Reports)
 	each(b.Claims, tx.answerClaim)

@@ -1,6 +1,7 @@
 package queue
 
 import (
+	"encoding/json"
 	"time"
 
 	"crawld/store"
@@ -28,23 +29,29 @@ func (tx *Tx) savePool(p PoolState) {
 // PoolOrder is what the operator has asked of a pool.
 type PoolOrder struct {
 	Paused bool
-	// TryNow asks, once, to end a stop.
-	TryNow bool
+	// TryNow asks, once, to end a stop, and WakeHosts to end the pauses of its hosts.
+	TryNow, WakeHosts bool
 }
 
-// TakePoolOrders returns the orders by endpoint.
+// TakePoolOrders returns the orders by endpoint, and ends the rests that they lift.
 func (tx *Tx) TakePoolOrders() map[string]PoolOrder {
 	orders := map[string]PoolOrder{}
 	var (
 		endpoint sqlconn.Text
 		order    PoolOrder
 	)
-	tx.conn.Each(`SELECT endpoint, paused_by_you, try_now FROM pool_states`, nil,
-		[]any{&endpoint, (*sqlconn.Flag)(&order.Paused), (*sqlconn.Flag)(&order.TryNow)}, func() bool {
+	tx.conn.Each(`SELECT endpoint, paused_by_you, try_now, wake_hosts FROM pool_states`, nil,
+		[]any{&endpoint, (*sqlconn.Flag)(&order.Paused), (*sqlconn.Flag)(&order.TryNow), (*sqlconn.Flag)(&order.WakeHosts)}, func() bool {
 			orders[string(endpoint)] = order
 			return true
 		})
-	tx.conn.Exec(`UPDATE pool_states SET try_now = 0 WHERE try_now`)
+	for endpoint, order := range orders {
+		if order.WakeHosts {
+			tx.conn.Exec(`UPDATE lanes INDEXED BY lanes_resting SET ready_at = NULL, reason = NULL, trouble = NULL
+				WHERE ready_at IS NOT NULL AND trouble AND endpoint = ?`, endpoint)
+		}
+	}
+	tx.conn.Exec(`UPDATE pool_states SET try_now = 0, wake_hosts = 0 WHERE try_now OR wake_hosts`)
 	return orders
 }
 
@@ -53,13 +60,18 @@ type Load struct {
 	Endpoint     string
 	Minute       time.Time
 	PeakInFlight int
-	BoundBy      string
+	// Seconds is for how long each bound held it back, and BoundBy the one with the most.
+	Seconds map[string]float64
+	BoundBy string
 }
 
 func (tx *Tx) saveLoad(l Load) {
-	tx.conn.Exec(`INSERT INTO minute_loads (minute, endpoint, peak_in_flight, bound_by) VALUES (?, ?, ?, ?)
-		ON CONFLICT DO UPDATE SET peak_in_flight = max(peak_in_flight, excluded.peak_in_flight), bound_by = excluded.bound_by`,
-		store.At(l.Minute), l.Endpoint, l.PeakInFlight, sqlconn.OrNull(l.BoundBy))
+	waited, err := json.Marshal(l.Seconds)
+	tx.conn.Fail(err)
+	tx.conn.Exec(`INSERT INTO minute_loads (minute, endpoint, peak_in_flight, bound_by, waited) VALUES (?1, ?2, ?3, ?4, ?5)
+		ON CONFLICT DO UPDATE SET peak_in_flight = max(peak_in_flight, ?3), bound_by = ifnull(?4, bound_by),
+			waited = json_patch(iif(json_valid(waited), waited, '{}'), ?5)`,
+		store.At(l.Minute), l.Endpoint, l.PeakInFlight, sqlconn.OrNull(l.BoundBy), string(waited))
 }
 
 // Starts counts the calls that a pool started in one second, by its Unix time.
@@ -69,14 +81,14 @@ type Starts struct {
 	Calls    int
 }
 
-// countStarts adds to the calls started in the last seconds, and forgets older ones.
+// countStarts adds to the calls started in the last two minutes, and forgets older ones.
 func (tx *Tx) countStarts(starts []Starts) {
 	for _, s := range starts {
 		tx.conn.Exec(`INSERT INTO second_calls (second, endpoint, calls) VALUES (?, ?, ?)
 			ON CONFLICT DO UPDATE SET calls = calls + excluded.calls`, store.At(time.Unix(s.Second, 0)), s.Endpoint, s.Calls)
 	}
 	if len(starts) > 0 {
-		tx.conn.Exec(`DELETE FROM second_calls WHERE second < ?`, store.At(tx.now.Add(-time.Minute)))
+		tx.conn.Exec(`DELETE FROM second_calls WHERE second < ?`, store.At(tx.now.Add(-2*time.Minute)))
 	}
 }
 

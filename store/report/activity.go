@@ -101,20 +101,13 @@ func (f ActivityFilter) query(r *readBatch, newest int64) (string, []any) {
 		_, f.Before = f.idsAround(r, until.Add(activityDisorder))
 	}
 
-	terms, args := []string{"a.id > ?", "a.id < ?"}, []any{f.After, f.Before}
-	for _, term := range []struct {
-		sql   string
-		value any
-	}{
+	terms, args := given([]condition{
+		{"a.id > ?", f.After}, {"a.id < ?", f.Before},
 		{"a.outcome = ?", sqlconn.OrNull(f.Outcome)}, {"a.endpoint = ?", sqlconn.OrNull(f.Endpoint)},
 		{"j.batch = ?", sqlconn.OrNull(f.Batch)}, {"a.job_id = ?", sqlconn.OrNull(f.JobID)},
 		// The plus keeps SQLite from sorting a whole period that it found by an index.
 		{"+a.started_at >= ?", sqlconn.OrNull(store.At(f.Since).String())}, {"+a.started_at < ?", sqlconn.OrNull(store.At(f.Until).String())},
-	} {
-		if term.value != nil {
-			terms, args = append(terms, term.sql), append(args, term.value)
-		}
-	}
+	})
 	order := "a.id DESC"
 	if f.OldestFirst {
 		order = "a.id"
@@ -142,33 +135,4 @@ func (f ActivityFilter) idsAround(r *readBatch, at time.Time) (low, high int64) 
 		}
 	}
 	return low, high
-}
-
-// JobStanding says where a job stands, and nothing of its request but the URL.
-type JobStanding struct {
-	ID       int64       `json:"id"`
-	URL      string      `json:"url"`
-	Endpoint string      `json:"endpoint"`
-	Batch    string      `json:"batch"`
-	State    store.State `json:"state"`
-	// Reason is why the job waits, or why it failed.
-	Reason string     `json:"reason"`
-	Until  store.Time `json:"until"`
-}
-
-// Standing returns where the job with this id stands; nil if there is none.
-func Standing(ctx context.Context, db *store.DB, id int64) (*JobStanding, error) {
-	var found []JobStanding
-	err := db.Main.SelectContext(ctx, &found, `
-		SELECT j.id, ifnull(j.url, '') AS url, coalesce(j.pool, j.endpoint, '') AS endpoint,
-			ifnull(j.batch, '') AS batch, j.state,
-			coalesce(e.error, CASE WHEN j.hold GLOB 'session:*' THEN 'held until its session is ready'
-				WHEN j.hold GLOB 'feature:*' THEN 'held, since the plan does not allow it' END,
-				(SELECT reason FROM waiting WHERE job_id = ?1), '') AS reason,
-			(SELECT until FROM waiting WHERE job_id = ?1) AS until
-		FROM jobs j LEFT JOIN endings e ON e.job_id = j.id WHERE j.id = ?1`, id)
-	if len(found) == 0 {
-		return nil, store.Explain(db.Path(), err)
-	}
-	return &found[0], nil
 }

@@ -45,7 +45,8 @@ func (s scope) args() []any {
 const poolGoes = `NOT paused_by_you AND (state <> 'stopped' OR try_now OR resumes_at <= :now)`
 
 // laneGoes is whether lane l's due jobs will start before long.
-const laneGoes = `l.endpoint IN (SELECT endpoint FROM going) AND (ifnull(l.ready_at, '') <= :hosts OR l.trouble IS NULL)`
+const laneGoes = `l.endpoint IN (SELECT endpoint FROM going) AND (ifnull(l.ready_at, '') <= :hosts OR l.trouble IS NULL
+	OR l.endpoint IN (SELECT endpoint FROM pool_states WHERE wake_hosts))`
 
 // selectMoving looks for a batch's due jobs in the batch, since millions of others may be ahead of them.
 // A later retry does not count if its pool is stopped, or its job has long been set back.

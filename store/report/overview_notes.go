@@ -9,8 +9,9 @@ import (
 // OverviewNotes holds the first few of each kind of thing that wants a look.
 type OverviewNotes struct {
 	Holds           []HoldNote
-	RestingHosts    []RestingHostNote
+	RestingHosts    []Host
 	BrokenSchedules []ScheduleNote
+	SkippedTicks    []TickNote
 	CutCrawls       []CrawlNote
 	// Events are the latest, newest first.
 	Events []EventNote
@@ -24,14 +25,15 @@ type HoldNote struct {
 	More bool
 }
 
-// RestingHostNote is a host that is being left alone.
-type RestingHostNote struct {
-	Host, Endpoint, Reason string
-	Until                  store.Time
-}
-
 // ScheduleNote is an enabled schedule that cannot run.
 type ScheduleNote struct{ Name, Error string }
+
+// TickNote is the latest tick that a schedule has skipped, if it has started no run since.
+type TickNote struct {
+	At store.Time
+	// Reason starts with the schedule's name.
+	Reason string
+}
 
 // CrawlNote is a crawl that max_pages has cut in the last day.
 type CrawlNote struct {
@@ -58,13 +60,22 @@ const overviewHolds = `
 	)
 	SELECT key, reason, jobs, jobs = 10000 AND key NOT GLOB 'batch:*' AS more FROM counted`
 
+const overviewSkippedTicks = `
+	SELECT max(e.at) AS at, e.reason
+	FROM (SELECT at, reason FROM (SELECT * FROM events ORDER BY id DESC LIMIT 2000)
+		WHERE kind = 'schedule' AND instr(reason, ': skipped') LIMIT 200) e
+	CROSS JOIN schedules s ON s.name = substr(e.reason, 1, instr(e.reason, ': skipped') - 1)
+	WHERE s.enabled AND ifnull(s.error, '') = '' AND e.at > ifnull(s.last_run_at, '') GROUP BY s.id LIMIT 10`
+
 func (n *OverviewNotes) read(r *readBatch, now time.Time) {
 	r.all(&n.Holds, overviewHolds)
-	// A rest that is about to end is a host's usual delay, and no news.
+	// A short rest for a host's usual delay is no news.
 	r.all(&n.RestingHosts, `SELECT host, endpoint, ifnull(reason, '') AS reason, ready_at AS until
-		FROM lanes WHERE ready_at > ? ORDER BY ready_at DESC LIMIT 5`, store.At(now.Add(time.Second)))
+		FROM lanes WHERE ready_at > ?1 AND (trouble OR ready_at > ?2) ORDER BY ready_at DESC LIMIT 5`,
+		store.At(now), store.At(now.Add(time.Minute)))
 	r.all(&n.BrokenSchedules, `SELECT ifnull(name, '') AS name, error FROM schedules
 		WHERE enabled AND error <> '' LIMIT 10`)
+	r.all(&n.SkippedTicks, overviewSkippedTicks)
 	r.all(&n.CutCrawls, `SELECT c.id, ifnull(j.url, '') AS url, c.max_pages
 		FROM (SELECT * FROM crawls ORDER BY id DESC LIMIT 1000) c CROSS JOIN jobs j ON j.id = c.id
 		WHERE cut_at > ? ORDER BY c.id DESC LIMIT 5`, store.At(now.Add(-24*time.Hour)))

@@ -40,17 +40,11 @@ const overviewPaused = `
 	SELECT endpoint, sum(jobs) AS queued FROM holds CROSS JOIN job_counts ON batch = substr(key, 7)
 	WHERE key GLOB 'batch:*' AND state = 'queued' GROUP BY endpoint`
 
-const overviewDue = `
-	WITH busy AS MATERIALIZED (
-		SELECT id FROM lanes WHERE endpoint = ?1 AND first_job IS NOT NULL AND ready_at IS NULL
-		UNION ALL
-		SELECT id FROM lanes WHERE endpoint = ?1 AND ready_at IS NOT NULL
-		LIMIT ?2
-	)
+const overviewDue = busyLanes + `
 	SELECT (SELECT count(*) FROM busy) AS lanes,
 		(SELECT count(*) FROM jobs WHERE state = 'leased' AND pool = ?1) + (
 			SELECT count(*) FROM leases, json_each(leases.jobs) k CROSS JOIN jobs j ON j.id = k.value
-			WHERE leases.endpoint = ?1 AND j.state = 'queued' AND j.lane NOT IN busy) AS leased,
+			WHERE leases.endpoint = ?1 AND j.state = 'queued' AND j.lane NOT IN (SELECT id FROM busy)) AS leased,
 		(SELECT count(*) FROM (SELECT 1 FROM busy CROSS JOIN jobs ON lane = busy.id
 			WHERE state = 'queued' AND lane IS NOT NULL AND wake_at IS NULL AND hold IS NULL LIMIT ?3)) AS due`
 

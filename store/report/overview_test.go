@@ -79,8 +79,10 @@ func TestOverviewScansNoGrowingTable(t *testing.T) {
 	db := overviewDB(t, "SELECT 1")
 	scan := regexp.MustCompile(`^SCAN (jobs|j|lanes|minute_calls|minute_loads|c|l|m|n)$|AUTOMATIC`)
 	for query, args := range map[string][]any{
-		overviewPools: nil, overviewToday: {""}, overviewMinutes: {""}, overviewPaces: nil, overviewBatches: nil,
+		overviewPools: {""}, overviewToday: {""}, overviewMinutes: {""}, overviewCalls: nil, overviewBatches: nil,
 		overviewParked: {1}, overviewPaused: nil, overviewDue: {"single", 1, 1}, overviewHolds: nil,
+		overviewHosts: {"single", 1, true}, overviewGrows: {"single", 1}, overviewLastRetry: {"single", 1},
+		overviewSkippedTicks: nil, selectStory: {1}, selectFields: {1, 1, 1}, selectHosts: {"a", "a", 1},
 	} {
 		var steps []struct {
 			ID, Parent, NotUsed int

@@ -1,6 +1,7 @@
 package status
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -12,7 +13,7 @@ import (
 
 	"crawld/cmd/internal/plain"
 	"crawld/fetcher"
-	"crawld/fetcher/weburl"
+	"crawld/scheduler/snapshot/words"
 	"crawld/store"
 	"crawld/store/report"
 )
@@ -81,29 +82,25 @@ func parseWhen(name, text string, now time.Time) (time.Time, error) {
 		"2027-01-02 15:04 (UTC) or 2027-01-02T15:04:05+02:00, not %q", name, text)
 }
 
-// Activity is DB.Activity without the passwords of URLs.
-func Activity(ctx context.Context, db *store.DB, filter report.ActivityFilter) ([]report.LoggedCall, int64, error) {
-	calls, newest, err := report.Activity(ctx, db, filter)
-	for i := range calls {
-		call := &calls[i]
+// Call is a logged call whose URLs hold no user name or password.
+type Call struct {
+	report.LoggedCall
+	// Cause says in words what went wrong; empty if nothing did.
+	Cause string `json:"cause"`
+}
+
+// Activity is report.Activity, fit to be shown.
+func Activity(ctx context.Context, db *store.DB, filter report.ActivityFilter) ([]Call, int64, error) {
+	logged, newest, err := report.Activity(ctx, db, filter)
+	calls := make([]Call, len(logged))
+	for i, call := range logged {
 		call.URL, call.Error = hideJobLogin(call.URL, call.Error)
+		calls[i] = Call{call, cmp.Or(call.Error, call.Reason)}
+		if wait := call.RetryAfterSeconds; wait != nil && *wait > 0 {
+			calls[i].Cause += ", wait " + words.Span(*wait)
+		}
 	}
-	return listed(calls), newest, err
-}
-
-// Standing is DB.Standing without the passwords of URLs.
-func Standing(ctx context.Context, db *store.DB, id int64) (*report.JobStanding, error) {
-	job, err := report.Standing(ctx, db, id)
-	if job != nil {
-		job.URL, job.Reason = hideJobLogin(job.URL, job.Reason)
-	}
-	return job, err
-}
-
-// hideJobLogin cleans a URL, and a message that may quote it.
-func hideJobLogin(url, message string) (string, string) {
-	hidden := weburl.Redact(url)
-	return hidden, weburl.RedactText(strings.ReplaceAll(message, url, hidden))
+	return calls, newest, err
 }
 
 // The columns have fixed widths, so that a log can be printed as it grows.
@@ -115,18 +112,16 @@ func CallHeading() string {
 }
 
 // CallLine gives a call as one line for a terminal.
-func CallLine(c report.LoggedCall) string {
+func CallLine(c Call) string {
 	took, detail := "-", c.URL
 	if c.DurationMS != nil {
-		took = millis(*c.DurationMS)
+		took = words.Millis(*c.DurationMS)
 	}
-	if c.Reason != "" {
-		detail += "  " + c.Reason
-	} else if c.Error != "" {
-		detail += "  " + c.Error
+	if c.Cause != "" {
+		detail += "  " + c.Cause
 	}
 	return plain.Line(fmt.Sprintf(callLayout, c.StartedAt.Format(time.DateTime), c.Endpoint, c.Outcome, orDash(c.Status),
-		took, humanize.Bytes(uint64(c.Bytes)), number(c.CreditsBilled), orDash(c.JobID), detail))
+		took, humanize.Bytes(uint64(c.Bytes)), words.Number(c.CreditsBilled), orDash(c.JobID), detail))
 }
 
 func orDash[T int | int64](n *T) string {

@@ -1,3 +1,4 @@
+// Package status shows a snapshot, and the log of calls, to people and programs.
 package status
 
 import (
@@ -12,33 +13,36 @@ import (
 
 	"crawld/cmd/internal/plain"
 	"crawld/scheduler/limit"
-	"crawld/store/report"
+	"crawld/scheduler/snapshot"
+	"crawld/scheduler/snapshot/words"
 )
 
+var daemonLines = map[snapshot.Activity]string{
+	snapshot.Running:       "running",
+	snapshot.Idle:          "running, with nothing to do",
+	snapshot.Waiting:       "up, but all of its jobs are waiting",
+	snapshot.Paused:        "up, but all work is paused",
+	snapshot.Stopped:       "up, but all work has stopped",
+	snapshot.PartlyStopped: "running, but some work stands still",
+	snapshot.NotRunning:    "not running; start it with crawld run",
+}
+
 // Print writes the snapshot for a terminal.
-func Print(w io.Writer, s Snapshot) error {
+func Print(w io.Writer, s snapshot.Snapshot) error {
 	t := table{tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)}
-	daemon := "running"
-	if !s.DaemonRunning {
-		daemon = "not running; start it with crawld run"
-	}
 	t.row("Database", s.DB+" at "+s.At.Format(time.DateTime)+" UTC")
-	t.row("Daemon", daemon)
-	t.row("Jobs", s.progress())
+	t.row("Daemon", daemonLines[s.Activity])
+	t.row("Jobs", progress(s))
 	if s.Inbox > 0 {
-		t.row("Inbox", "about "+plural(s.Inbox, "row")+" waiting")
+		t.row("Inbox", "about "+words.Plural(s.Inbox, "row")+" waiting")
 	}
 	t.row("Credits", against(s.CreditsToday, s.CreditsPerDay)+" today")
 
 	t.heading("POOL", "STATE", "TO DO", "SLOTS", "MINUTE", "TODAY", "REFUSED", "CREDITS", "ETA")
 	for _, p := range s.Pools {
-		state := string(p.State)
-		if p.State == limit.Running && (p.Backlog == 0 || !s.DaemonRunning) {
-			state = "idle"
-		}
-		t.row(string(p.Endpoint), state, p.backlog(), against(p.InFlight, p.Concurrency),
+		t.row(string(p.Endpoint), string(p.Activity), backlog(p.Work), against(p.InFlight, p.Concurrency),
 			against(p.UsedThisMinute, p.PerMinute), against(p.UsedToday, p.PerDay),
-			number(p.RefusalsToday), number(p.CreditsToday), cmp.Or(p.ETA, "-"))
+			words.Number(p.RefusalsToday), words.Number(p.CreditsToday), cmp.Or(p.ETA, "-"))
 	}
 	t.whys(s.Pools)
 	t.batches(s)
@@ -55,8 +59,8 @@ func Print(w io.Writer, s Snapshot) error {
 }
 
 // Summary gives the snapshot in one line.
-func Summary(s Snapshot) string {
-	parts := []string{s.progress()}
+func Summary(s snapshot.Snapshot) string {
+	parts := []string{progress(s)}
 	for _, p := range s.Pools {
 		switch {
 		case p.Backlog == 0:
@@ -72,33 +76,33 @@ func Summary(s Snapshot) string {
 	return plain.Line(strings.Join(parts, "; "))
 }
 
-func (s Snapshot) progress() string {
-	text := s.Jobs.backlog() + " to do"
+func progress(s snapshot.Snapshot) string {
+	text := backlog(s.Jobs.Work) + " to do"
 	if s.Jobs.ETA != "" {
 		text += " (ETA " + s.Jobs.ETA + ")"
 	}
 	if parked := s.Jobs.Queued - s.Jobs.Backlog; parked > 0 {
-		text += ", " + number(parked) + " held or dated later"
+		text += ", " + words.Number(parked) + " held or dated later"
 	}
-	text += ", " + number(s.Jobs.Done) + " done, " + number(s.Jobs.Failed) + " failed"
+	text += ", " + words.Number(s.Jobs.Done) + " done, " + words.Number(s.Jobs.Failed) + " failed"
 	if s.Jobs.Cancelled > 0 {
-		text += ", " + number(s.Jobs.Cancelled) + " cancelled"
+		text += ", " + words.Number(s.Jobs.Cancelled) + " cancelled"
 	}
 	return text
 }
 
-func (w Work) backlog() string {
+func backlog(w snapshot.Work) string {
 	if w.AtMost {
-		return "up to " + number(w.Backlog)
+		return "up to " + words.Number(w.Backlog)
 	}
-	return number(w.Backlog)
+	return words.Number(w.Backlog)
 }
 
 func against(used, ceiling int) string {
 	if ceiling == 0 {
-		return number(used)
+		return words.Number(used)
 	}
-	return number(used) + " of " + number(ceiling)
+	return words.Number(used) + " of " + words.Number(ceiling)
 }
 
 // table aligns rows whose cells may hold anyone's text. Flush reports a failed write.
@@ -116,48 +120,40 @@ func (t table) heading(cells ...string) {
 	t.row(cells...)
 }
 
-// whys gives each reason once, with the pools that share it.
-func (t table) whys(pools []Pool) {
-	var whys []string
-	names := map[string][]string{}
-	for _, p := range pools {
-		if p.State == limit.Running && p.Queued+p.InFlight == 0 {
-			continue
-		}
-		if !slices.Contains(whys, p.Why) {
-			whys = append(whys, p.Why)
-		}
-		names[p.Why] = append(names[p.Why], string(p.Endpoint))
-	}
+func (t table) whys(pools []snapshot.Pool) {
+	whys := snapshot.Whys(slices.DeleteFunc(slices.Clone(pools), func(p snapshot.Pool) bool {
+		return p.State == limit.Running && p.Queued+p.InFlight == 0
+	}))
 	if len(whys) > 0 {
 		t.heading("Why not faster?")
 	}
 	for _, why := range whys {
-		t.row("  "+strings.Join(names[why], ", "), why)
+		t.row("  "+why.Endpoints, why.Text)
 	}
 }
 
-func (t table) batches(s Snapshot) {
+func (t table) batches(s snapshot.Snapshot) {
 	if len(s.Batches) > 0 {
-		t.heading("BATCH", "STATE", "ENDED", "LEFT", "DONE", "FAILED", "CREDITS", "ETA")
+		t.heading("BATCH", "STATE", "ENDED", "LEFT", "DONE", "FAILED", "CANCELLED", "CREDITS", "ETA")
 	}
 	unlisted := s.OpenBatches
 	for _, b := range s.Batches {
 		ended := b.Done + b.Failed + b.Cancelled
-		t.row(cmp.Or(b.Batch, noBatch), b.State, fmt.Sprintf("%d%%", 100*ended/max(1, ended+b.Queued)),
-			number(b.Queued), number(b.Done), number(b.Failed), number(b.CreditsBilled), cmp.Or(b.ETA, "-"))
+		t.row(cmp.Or(b.Batch, words.NoBatch), string(b.State), fmt.Sprintf("%d%%", 100*ended/max(1, ended+b.Queued)),
+			words.Number(b.Queued), words.Number(b.Done), words.Number(b.Failed), words.Number(b.Cancelled),
+			words.Number(b.CreditsBilled), cmp.Or(b.ETA, "-"))
 		if b.Queued > 0 {
 			unlisted--
 		}
 	}
 	if unlisted > 0 {
-		t.row("and " + number(unlisted) + " more open: see the view batches")
+		t.row("and " + words.Number(unlisted) + " more open: see the view batches")
 	}
 }
 
 // PrintJSON writes a snapshot or a call as one line of JSON. It escapes what a
 // terminal would act on, of which encoding/json leaves some.
-func PrintJSON[T Snapshot | report.LoggedCall](w io.Writer, value T) error {
+func PrintJSON[T snapshot.Snapshot | Call](w io.Writer, value T) error {
 	var encoded, line strings.Builder
 	encoder := json.NewEncoder(&encoded)
 	encoder.SetEscapeHTML(false)

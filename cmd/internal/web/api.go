@@ -10,28 +10,65 @@ import (
 	"time"
 
 	"crawld/cmd/internal/status"
+	"crawld/scheduler/snapshot"
 	"crawld/store/report"
 )
 
 const (
-	callsPerPage = 50
-	callsPerJob  = 200
+	rowsPerPage = 50
+	callsPerJob = 200
 )
 
-func (s *server) status(w http.ResponseWriter, r *http.Request) {
-	snapshot, err := status.Read(r.Context(), s.db)
-	snapshot.Conceal()
-	page := struct {
-		status.Snapshot
-		Unhealthy string `json:"unhealthy"`
-	}{Snapshot: snapshot}
+// refusal is an error that the request is to blame for.
+type refusal struct {
+	error
+	status int
+}
+
+func badRequest(err error) error { return refusal{err, http.StatusBadRequest} }
+
+func notFound(format string, args ...any) error {
+	return refusal{fmt.Errorf(format, args...), http.StatusNotFound}
+}
+
+// asJSON serves what read gives.
+func asJSON[T any](read func(*http.Request) (T, error)) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		var encoded []byte
+		page, err := read(r)
+		if err == nil {
+			encoded, err = json.Marshal(page)
+		}
+		if err != nil {
+			refused, _ := errors.AsType[refusal](err)
+			http.Error(w, err.Error(), cmp.Or(refused.status, http.StatusInternalServerError))
+			return
+		}
+		w.Header().Set("Content-Type", "application/json")
+		_, _ = w.Write(encoded) // it fails only if the reader has left
+	}
+}
+
+type statusPage struct {
+	snapshot.Snapshot
+	Unhealthy string `json:"unhealthy"`
+}
+
+func (s *server) status(r *http.Request) (page statusPage, err error) {
+	page.Snapshot, err = snapshot.Read(r.Context(), s.db)
+	page.Conceal()
 	if cause := s.health(); cause != nil {
 		page.Unhealthy = cause.Error()
 	}
-	answer(w, page, err)
+	return page, err
 }
 
-func (s *server) activity(w http.ResponseWriter, r *http.Request) {
+type activityPage struct {
+	Calls  []status.Call `json:"calls"`
+	Newest int64         `json:"newest"`
+}
+
+func (s *server) activity(r *http.Request) (page activityPage, err error) {
 	query := r.URL.Query()
 	filter, err := status.Filter{
 		Outcome: query.Get("outcome"), Endpoint: query.Get("endpoint"), Batch: query.Get("batch"),
@@ -40,37 +77,29 @@ func (s *server) activity(w http.ResponseWriter, r *http.Request) {
 	after, afterErr := parseID("after", query.Get("after"))
 	before, beforeErr := parseID("before", query.Get("before"))
 	if err = errors.Join(err, afterErr, beforeErr); err != nil {
-		http.Error(w, err.Error(), http.StatusBadRequest)
-		return
+		return page, badRequest(err)
 	}
-	filter.After, filter.Before, filter.Limit = after, before, callsPerPage
-	var page struct {
-		Calls  []report.LoggedCall `json:"calls"`
-		Newest int64               `json:"newest"`
-	}
+	filter.After, filter.Before, filter.Limit = after, before, rowsPerPage
 	page.Calls, page.Newest, err = status.Activity(r.Context(), s.db, filter)
-	answer(w, page, err)
+	return page, err
 }
 
-func (s *server) job(w http.ResponseWriter, r *http.Request) {
+type jobPage struct {
+	Job   *report.JobStory `json:"job"`
+	Calls []status.Call    `json:"calls"`
+}
+
+func (s *server) job(r *http.Request) (page jobPage, err error) {
 	id, err := parseID("a job's id", r.PathValue("id"))
 	if err != nil {
-		http.Error(w, err.Error(), http.StatusBadRequest)
-		return
+		return page, badRequest(err)
 	}
-	var page struct {
-		Job   *report.JobStanding `json:"job"`
-		Calls []report.LoggedCall `json:"calls"`
+	page.Job, err = status.Story(r.Context(), s.db, id)
+	if page.Job == nil {
+		return page, cmp.Or(err, notFound("there is no job %d; it may have been deleted", id))
 	}
-	page.Job, err = status.Standing(r.Context(), s.db, id)
-	if err == nil && page.Job == nil {
-		http.Error(w, fmt.Sprintf("there is no job %d; it may have been deleted", id), http.StatusNotFound)
-		return
-	}
-	if err == nil {
-		page.Calls, _, err = status.Activity(r.Context(), s.db, report.ActivityFilter{JobID: id, Limit: callsPerJob})
-	}
-	answer(w, page, err)
+	page.Calls, _, err = status.Activity(r.Context(), s.db, report.ActivityFilter{JobID: id, Limit: callsPerJob})
+	return page, err
 }
 
 // parseID reads an empty text as 0.
@@ -80,17 +109,4 @@ func parseID(name, text string) (int64, error) {
 		return 0, fmt.Errorf("%s takes a whole number, not %q", name, text)
 	}
 	return int64(id), nil
-}
-
-func answer(w http.ResponseWriter, page any, err error) {
-	var encoded []byte
-	if err == nil {
-		encoded, err = json.Marshal(page)
-	}
-	if err != nil {
-		http.Error(w, err.Error(), http.StatusInternalServerError)
-		return
-	}
-	w.Header().Set("Content-Type", "application/json")
-	_, _ = w.Write(encoded) // it fails only if the reader has left
 }

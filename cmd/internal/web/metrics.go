@@ -10,6 +10,7 @@ import (
 
 	"crawld/cmd/internal/status"
 	"crawld/scheduler/limit"
+	"crawld/scheduler/snapshot"
 )
 
 func (s *server) metrics() http.Handler {
@@ -27,7 +28,7 @@ type collector struct{ *server }
 func (collector) Describe(chan<- *prometheus.Desc) {}
 
 func (c collector) Collect(out chan<- prometheus.Metric) {
-	s, err := status.Read(context.Background(), c.db)
+	s, err := snapshot.Read(context.Background(), c.db)
 	if err != nil {
 		out <- prometheus.NewInvalidMetric(prometheus.NewInvalidDesc(err), err)
 		return
@@ -47,7 +48,7 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 	for _, notice := range s.Notices {
 		notices[notice.Kind]++
 	}
-	for _, kind := range status.NoticeKinds {
+	for _, kind := range snapshot.NoticeKinds {
 		m.with("kind", kind).gauge("notices", "Notices that crawld status lists.", notices[kind])
 	}
 	for _, pool := range s.Pools {
@@ -57,7 +58,7 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 	}
 }
 
-func (m series) pool(p status.Pool) {
+func (m series) pool(p snapshot.Pool) {
 	m.gauge("pool_backlog", "Jobs to do, without those held or dated later.", p.Backlog)
 	m.gauge("pool_in_flight", "Calls under way.", p.InFlight)
 	m.gauge("pool_used_this_minute", "Calls started in the last 60 seconds and not refused.", p.UsedThisMinute)
@@ -78,7 +79,7 @@ func (m series) pool(p status.Pool) {
 
 // calls counts from 00:00 UTC, so that a scrape never sums the whole history.
 // Prometheus takes the fall at midnight as a counter's reset.
-func (m series) calls(s status.Snapshot, p status.Pool) {
+func (m series) calls(s snapshot.Snapshot, p snapshot.Pool) {
 	calls, bytes := map[string]int{}, int64(0)
 	for _, total := range s.Today {
 		if total.Endpoint == string(p.Endpoint) {

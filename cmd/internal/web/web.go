@@ -50,9 +50,13 @@ func New(db *store.DB, options Options) (http.Handler, error) {
 	}
 	guarded := http.NewServeMux()
 	guarded.Handle("GET /", http.FileServerFS(files))
-	guarded.HandleFunc("GET /api/status", s.status)
-	guarded.HandleFunc("GET /api/activity", s.activity)
-	guarded.HandleFunc("GET /api/jobs/{id}", s.job)
+	guarded.HandleFunc("GET /api/status", asJSON(s.status))
+	guarded.HandleFunc("GET /api/activity", asJSON(s.activity))
+	guarded.HandleFunc("GET /api/jobs/{id}", asJSON(s.job))
+	guarded.HandleFunc("GET /api/jobs", asJSON(s.jobs))
+	guarded.HandleFunc("GET /api/names", asJSON(s.names))
+	guarded.HandleFunc("GET /api/batches", asJSON(s.batches))
+	guarded.HandleFunc("GET /api/schedules", asJSON(s.schedules))
 	guarded.Handle("GET /metrics", s.metrics())
 
 	all := http.NewServeMux()

@@ -1,9 +1,10 @@
-// Package status turns the database's counters into what people want to know:
+// Package snapshot turns the database's counters into what people want to know:
 // how far the work is, when it will end, and why it is not faster.
-package status
+package snapshot
 
 import (
 	"context"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -21,6 +22,9 @@ type Snapshot struct {
 	At            store.Time `json:"at"`
 	DB            string     `json:"db"`
 	DaemonRunning bool       `json:"daemon_running"`
+	Activity      Activity   `json:"activity"`
+	// Alerts says why pools that have work stand still.
+	Alerts []Why `json:"alerts"`
 	// Inbox estimates the rows that have yet to become jobs.
 	Inbox int  `json:"inbox"`
 	Jobs  Jobs `json:"jobs"`
@@ -37,18 +41,6 @@ type Snapshot struct {
 	Minutes     []report.MinuteTotal  `json:"minutes"`
 }
 
-// Work is what is left to do and when it should be done.
-type Work struct {
-	// Backlog counts the jobs that have not ended, less those held or dated later.
-	Backlog int `json:"backlog"`
-	// AtMost means that Backlog, and so ETASeconds, may be too high.
-	AtMost bool `json:"backlog_at_most"`
-	// ETASeconds is nil if there is no backlog, or no telling.
-	ETASeconds *int64 `json:"eta_seconds"`
-	// ETA is ETASeconds in words.
-	ETA string `json:"eta"`
-}
-
 // Jobs counts all jobs. Queued includes those in flight.
 type Jobs struct {
 	Queued int `json:"queued"`
@@ -63,6 +55,7 @@ type Pool struct {
 	Reason    string           `json:"reason"`
 	ResumesAt store.Time       `json:"resumes_at"`
 	BoundBy   limit.Bound      `json:"bound_by"`
+	Activity  Activity         `json:"activity"`
 	// Why says in words what holds the pool back, and what to do about it.
 	Why string `json:"why"`
 	// Queued leaves out the jobs in flight, as the view pools does.
@@ -80,17 +73,14 @@ type Pool struct {
 	CallMS int64 `json:"call_ms"`
 	Work
 
-	usedSince time.Time
-	// latest counts the latest calls by batch, and price is their mean bill.
-	latest map[string]int
-	price  float64
+	pace  report.Pace
+	calls sample
 }
 
 // Batch is a batch's progress.
 type Batch struct {
 	report.BatchReading
-	// State is running, waiting (none of its jobs can run now), paused or ended.
-	State string `json:"state"`
+	State Activity `json:"state"`
 	Work
 }
 
@@ -101,12 +91,13 @@ func Read(ctx context.Context, db *store.DB) (Snapshot, error) {
 	if err != nil {
 		return Snapshot{}, err
 	}
-	snapshot := build(overview, store.DaemonRunning(db.Path()), now)
-	snapshot.DB = db.Path()
-	return snapshot, nil
+	s := Build(overview, store.DaemonRunning(db.Path()), now)
+	s.DB = db.Path()
+	return s, nil
 }
 
-func build(o report.Overview, running bool, now time.Time) Snapshot {
+// Build makes a snapshot of an overview, given whether a daemon is running.
+func Build(o report.Overview, running bool, now time.Time) Snapshot {
 	s := Snapshot{
 		At: store.At(now), DaemonRunning: running, Inbox: o.Inbox, CreditsPerDay: o.CreditsPerDay,
 		Jobs: Jobs{EndedJobs: o.Ended}, OpenBatches: o.Queue.OpenBatches, Notices: notices(o.Notes, now),
@@ -116,22 +107,26 @@ func build(o report.Overview, running bool, now time.Time) Snapshot {
 		s.Events[i].Reason = weburl.RedactText(s.Events[i].Reason)
 	}
 	for _, endpoint := range fetcher.Endpoints {
-		pool := newPool(endpoint, o, running)
+		pool := newPool(endpoint, o, running, now)
 		s.CreditsToday += pool.CreditsToday
 		s.Pools = append(s.Pools, pool)
 	}
+	forecasts := s.forecasts(o)
 	for i := range s.Pools {
 		pool := &s.Pools[i]
-		pool.Work = s.work([]report.QueuedJobs{queuedOn(pool.Endpoint, o)}, nil)
-		pool.Why = s.why(*pool)
+		pool.Work = forecasts.ofPools(queuedOn(pool.Endpoint, o))
+		pool.Activity, pool.Why = pool.activity(running), s.why(pool)
 	}
 	for _, queued := range o.Queue.Pools {
 		s.Jobs.Queued += queued.Queued
 	}
-	s.Jobs.Work = s.work(o.Queue.Pools, nil)
+	s.Jobs.Work = forecasts.ofPools(o.Queue.Pools...)
 	for _, reading := range o.Batches {
-		s.Batches = append(s.Batches, s.newBatch(reading))
+		batch := s.Describe(reading)
+		batch.Work = forecasts.ofBatch(reading, o.Batches)
+		s.Batches = append(s.Batches, batch)
 	}
+	s.sumUp()
 	return s
 }
 
@@ -147,7 +142,7 @@ func queuedOn(endpoint fetcher.Endpoint, o report.Overview) report.QueuedJobs {
 	return report.QueuedJobs{}
 }
 
-func newPool(endpoint fetcher.Endpoint, o report.Overview, running bool) Pool {
+func newPool(endpoint fetcher.Endpoint, o report.Overview, running bool, now time.Time) Pool {
 	var r report.PoolReading
 	if i := slices.IndexFunc(o.Pools, func(r report.PoolReading) bool { return r.Endpoint == string(endpoint) }); i >= 0 {
 		r = o.Pools[i]
@@ -155,13 +150,14 @@ func newPool(endpoint fetcher.Endpoint, o report.Overview, running bool) Pool {
 	if !running { // a daemon that was killed leaves its last figures behind
 		r.InFlight, r.BoundBy = 0, ""
 	}
-	queued := queuedOn(endpoint, o)
+	queued, pace := queuedOn(endpoint, o), o.Paces[string(endpoint)]
 	p := Pool{
 		Endpoint: endpoint, State: limit.State(r.State), Reason: r.Reason, ResumesAt: r.ResumesAt,
 		BoundBy: limit.Bound(r.BoundBy), Queued: max(0, queued.Queued-r.InFlight),
-		InFlight: r.InFlight, Concurrency: r.Concurrency, UsedThisMinute: r.UsedThisMinute, PerMinute: r.PerMinute,
-		UsedToday: r.InFlight, PerDay: r.PerDay, Learned: listed(strings.Fields(strings.ReplaceAll(r.Learned, ",", " "))),
-		Work: Work{Backlog: queued.Backlog}, usedSince: r.UsedSince.Time,
+		InFlight: r.InFlight, Concurrency: r.Concurrency, PerMinute: r.PerMinute,
+		UsedThisMinute: starts(pace.Starts).between(now.Add(-time.Minute), now),
+		UsedToday:      r.InFlight, PerDay: r.PerDay, Learned: listed(strings.Fields(strings.ReplaceAll(r.Learned, ",", " "))),
+		Work: Work{Backlog: queued.Backlog, AtMost: queued.AtMost}, pace: pace, calls: pace.Calls,
 	}
 	for _, total := range o.Today {
 		if total.Endpoint != string(endpoint) {
@@ -174,48 +170,8 @@ func newPool(endpoint fetcher.Endpoint, o report.Overview, running bool) Pool {
 			p.UsedToday += total.Calls
 		}
 	}
-	p.measure(o.Paces)
+	if len(p.calls) > 0 {
+		p.CallMS = int64(math.Round(1000 * p.calls.seconds(0)))
+	}
 	return p
-}
-
-func (p *Pool) measure(paces []report.CallPace) {
-	var sum report.CallPace
-	p.latest = map[string]int{}
-	for _, pace := range paces {
-		if pace.Endpoint == string(p.Endpoint) {
-			p.latest[pace.Batch] = pace.Calls
-			sum.Calls += pace.Calls
-			sum.DurationMS += pace.DurationMS
-			sum.CreditsBilled += pace.CreditsBilled
-		}
-	}
-	p.price = float64(p.Endpoint.UsualPrice())
-	if sum.Calls > 0 {
-		p.CallMS = max(1, sum.DurationMS/int64(sum.Calls))
-		p.price = float64(sum.CreditsBilled) / float64(sum.Calls)
-	}
-}
-
-func (s *Snapshot) newBatch(reading report.BatchReading) Batch {
-	b := Batch{BatchReading: reading, State: "waiting", Work: s.work(reading.Pools, &reading.Batch)}
-	switch {
-	case reading.Paused:
-		b.State = "paused"
-	case reading.Queued == 0:
-		b.State = "ended"
-	case s.DaemonRunning && slices.ContainsFunc(reading.Pools, func(part report.QueuedJobs) bool {
-		pool := s.pool(part.Endpoint)
-		return part.Backlog > 0 && (pool == nil || pool.State == limit.Running)
-	}):
-		b.State = "running"
-	}
-	return b
-}
-
-// pool returns nil for the jobs that have no endpoint yet.
-func (s *Snapshot) pool(endpoint string) *Pool {
-	if i := slices.Index(fetcher.Endpoints, fetcher.Endpoint(endpoint)); i >= 0 {
-		return &s.Pools[i]
-	}
-	return nil
 }

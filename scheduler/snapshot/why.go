@@ -1,4 +1,4 @@
-package status
+package snapshot
 
 import (
 	"cmp"
@@ -10,6 +10,8 @@ import (
 	"crawld/fetcher"
 	"crawld/scheduler/dispatch"
 	"crawld/scheduler/limit"
+	"crawld/scheduler/snapshot/words"
+	"crawld/store/report"
 )
 
 // reasonByYou is what the view pools says of the operator's own pause.
@@ -44,14 +46,14 @@ var causes = map[string]struct{ cause, remedy string }{
 }
 
 // why answers "why is it not faster?" for one pool.
-func (s *Snapshot) why(p Pool) string {
+func (s *Snapshot) why(p *Pool) string {
 	switch {
 	case p.Reason == reasonByYou:
-		return fmt.Sprintf("Paused by you. Go on with crawld resume %s.", p.Endpoint)
+		return s.whyPaused(p)
 	case p.State != limit.Running:
 		return p.whyHalted(s.At.Time)
 	case p.Backlog == 0 && p.Queued > 0:
-		return "Idle: its jobs are held or dated later."
+		return whyParked
 	case p.Backlog == 0:
 		return "Idle: nothing is queued."
 	case !s.DaemonRunning:
@@ -73,34 +75,68 @@ func (s *Snapshot) why(p Pool) string {
 	case limit.BoundPaused, limit.BoundStopped:
 		return "Waiting for a pause to end, its own or that of a pool which it needs."
 	case dispatch.BoundHosts:
-		if p.Endpoint == fetcher.Direct {
-			return "Bound by its hosts: each is resting, or at its host_concurrency or host_delay."
+		return p.whyHosts(s.At.Time)
+	case dispatch.BoundTrial:
+		return "Trying a few calls first, to see whether a new session, option or endpoint works before the rest follow."
+	case dispatch.BoundRetry:
+		if p.pace.LastRetryAt.After(s.At.Time) {
+			return "Its jobs wait to be tried again, the last of them " + words.Until(p.pace.LastRetryAt.Time, s.At.Time) + "."
 		}
-		return "Bound by its hosts: each is resting, or at its limit under [hosts]."
+		return "Its jobs wait to be tried again."
+	case dispatch.BoundHolds, dispatch.BoundRunAt:
+		return whyParked
 	case dispatch.BoundStorage:
 		return "Bound by storage: results arrive faster than the disk takes them."
 	}
-	return "No limit holds it back: its jobs are in flight or waiting for a retry."
+	return "No limit holds it back: every job that is due has been started."
 }
 
-func (p Pool) whyHalted(now time.Time) string {
+func (s *Snapshot) whyPaused(p *Pool) string {
+	if s.allPaused() {
+		return "Paused by you. Go on with crawld resume."
+	}
+	return fmt.Sprintf("Paused by you. Go on with crawld resume %s.", p.Endpoint)
+}
+
+func (s *Snapshot) allPaused() bool {
+	return !slices.ContainsFunc(s.Pools, func(p Pool) bool { return p.Reason != reasonByYou })
+}
+
+const whyParked = "Idle: its jobs are held or dated later."
+
+func (p *Pool) whyHosts(now time.Time) string {
+	if p.onlyTroubledHosts() {
+		next := slices.MinFunc(p.pace.Hosts, func(a, b report.HostBacklog) int { return a.ReadyAt.Compare(b.ReadyAt.Time) })
+		text := "Bound by its hosts: "
+		if len(p.pace.Hosts) > 1 {
+			text += "each is in trouble, and "
+		}
+		return text + fmt.Sprintf("%s is left alone %s. To try now, run crawld resume %s.", next.Host, words.Until(next.ReadyAt.Time, now), p.Endpoint)
+	}
+	if p.Endpoint == fetcher.Direct {
+		return "Bound by its hosts: each is resting, or at its host_concurrency, host_delay or Crawl-delay."
+	}
+	return "Bound by its hosts: each is resting, or at its Crawl-delay or its limit under [hosts]."
+}
+
+func (p *Pool) whyHalted(now time.Time) string {
 	text := "Paused"
 	if p.State == limit.Stopped {
 		text = "Stopped"
 	}
 	_, certain := p.wait(now)
 	if certain {
-		text += " " + until(p.ResumesAt.Time, now)
+		text += " " + words.Until(p.ResumesAt.Time, now)
 	}
 	known := causes[p.Reason]
 	text += ": " + cmp.Or(known.cause, p.Reason, "no reason was given") + "."
 	if !certain && !p.ResumesAt.IsZero() {
-		text += " Next try in " + span(p.ResumesAt.Sub(now).Seconds()) + "."
+		text += " Next try in " + words.Span(p.ResumesAt.Sub(now).Seconds()) + "."
 	}
 	return strings.TrimSpace(text + " " + known.remedy)
 }
 
-func (p Pool) whySlots() string {
+func (p *Pool) whySlots() string {
 	text := "Bound by slots: "
 	switch {
 	case p.Concurrency == 0:
@@ -108,26 +144,26 @@ func (p Pool) whySlots() string {
 	case p.Endpoint == fetcher.Auto && p.InFlight < p.Concurrency:
 		text += "each auto call needs one in single, proxy and browser too"
 	default:
-		text += plural(p.Concurrency, "call") + " may run at once" + p.origin("concurrency")
+		text += words.Plural(p.Concurrency, "call") + " may run at once" + p.origin("concurrency")
 	}
 	if p.CallMS > 0 {
-		text += ", and one takes about " + millis(p.CallMS)
+		text += ", and one takes about " + words.Millis(p.CallMS)
 	}
 	return text + "."
 }
 
-func (p Pool) whyMinute() string {
+func (p *Pool) whyMinute() string {
 	if p.PerMinute == 0 {
 		return "Bound by the minute, whose allowance it shares with other pools."
 	}
-	text := fmt.Sprintf("Bound by the minute: %s calls are allowed in any 60 seconds%s.", number(p.PerMinute), p.origin("per_minute"))
+	text := fmt.Sprintf("Bound by the minute: %s calls are allowed in any 60 seconds%s.", words.Number(p.PerMinute), p.origin("per_minute"))
 	if p.UsedThisMinute < p.PerMinute*9/10 {
 		text += " FourA may also count an earlier burst, or auto's calls."
 	}
 	return text
 }
 
-func (p Pool) origin(ceiling string) string {
+func (p *Pool) origin(ceiling string) string {
 	if slices.Contains(p.Learned, ceiling) {
 		return " (learned)"
 	}

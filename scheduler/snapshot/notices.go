@@ -1,4 +1,4 @@
-package status
+package snapshot
 
 import (
 	"cmp"
@@ -7,12 +7,13 @@ import (
 	"time"
 
 	"crawld/fetcher/weburl"
+	"crawld/scheduler/snapshot/words"
 	"crawld/store/report"
 )
 
 // Notice is something beside the pools that keeps work from being done.
 type Notice struct {
-	// Kind is hold, resting_host, broken_schedule or cut_crawl.
+	// Kind is hold, resting_host, broken_schedule, skipped_tick or cut_crawl.
 	Kind string `json:"kind"`
 	Text string `json:"text"`
 	// Detail is the part that may name a session or a request's option.
@@ -20,12 +21,13 @@ type Notice struct {
 }
 
 // NoticeKinds lists every Notice.Kind.
-var NoticeKinds = []string{kindHold, kindRestingHost, kindBrokenSchedule, kindCutCrawl}
+var NoticeKinds = []string{kindHold, kindRestingHost, kindBrokenSchedule, kindSkippedTick, kindCutCrawl}
 
 const (
 	kindHold           = "hold"
 	kindRestingHost    = "resting_host"
 	kindBrokenSchedule = "broken_schedule"
+	kindSkippedTick    = "skipped_tick"
 	kindCutCrawl       = "cut_crawl"
 )
 
@@ -47,13 +49,21 @@ func notices(notes report.OverviewNotes, now time.Time) []Notice {
 		all = append(all, Notice{Kind: kind, Text: weburl.RedactText(fmt.Sprintf(format, args...))})
 	}
 	for _, hold := range notes.Holds {
-		all = append(all, holdNotice(hold))
+		if hold.Jobs > 0 {
+			all = append(all, holdNotice(hold))
+		} else if batch, found := strings.CutPrefix(hold.Key, "batch:"); found {
+			add(kindHold, "The batch %s is paused and has no jobs left. Any that are added to it will wait for crawld resume --batch.", cmp.Or(batch, words.NoBatch))
+		}
 	}
 	for _, host := range notes.RestingHosts {
-		add(kindRestingHost, "%s is left alone on %s %s: %s.", host.Host, host.Endpoint, until(host.Until.Time, now), host.Reason)
+		add(kindRestingHost, "%s is left alone on %s %s: %s.", host.Host, host.Endpoint, words.Until(host.Until.Time, now), host.Reason)
 	}
 	for _, schedule := range notes.BrokenSchedules {
 		add(kindBrokenSchedule, "The schedule %s does not run: %s.", schedule.Name, schedule.Error)
+	}
+	for _, tick := range notes.SkippedTicks {
+		name, why, _ := strings.Cut(tick.Reason, ": skipped")
+		add(kindSkippedTick, "The schedule %s skipped its run at %s UTC%s.", name, tick.At.Format(time.DateTime), why)
 	}
 	for _, crawl := range notes.CutCrawls {
 		add(kindCutCrawl, "The crawl from %s (job %d) left pages out at max_pages = %d.", weburl.Redact(crawl.URL), crawl.JobID, crawl.MaxPages)
@@ -62,14 +72,14 @@ func notices(notes report.OverviewNotes, now time.Time) []Notice {
 }
 
 func holdNotice(hold report.HoldNote) Notice {
-	jobs := plural(hold.Jobs, "job")
+	jobs := words.Plural(hold.Jobs, "job")
 	if hold.More {
 		jobs = "at least " + jobs
 	}
 	notice, reason := Notice{Kind: kindHold, Text: "Holding " + jobs}, weburl.RedactText(hold.Reason)
 	switch kind, name, _ := strings.Cut(hold.Key, ":"); kind {
 	case "batch":
-		notice.Text += fmt.Sprintf(" of %s: %s.", cmp.Or(name, noBatch), reason)
+		notice.Text += fmt.Sprintf(" of %s: %s.", cmp.Or(name, words.NoBatch), reason)
 	case "feature":
 		endpoint, _, _ := strings.Cut(name, ":")
 		notice.Text += " on " + endpoint + " that the plan does not allow."

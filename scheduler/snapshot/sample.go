@@ -1,0 +1,107 @@
+package snapshot
+
+import (
+	"math"
+	"time"
+
+	"crawld/store/report"
+)
+
+// sample is some of the latest calls, newest first, as a guide to those to come.
+type sample []report.RecentCall
+
+func (s sample) by(key func(report.RecentCall) string) map[string]sample {
+	groups := map[string]sample{}
+	for _, call := range s {
+		groups[key(call)] = append(groups[key(call)], call)
+	}
+	return groups
+}
+
+func (s sample) byHost() map[string]sample {
+	return s.by(func(call report.RecentCall) string { return call.Host })
+}
+
+func (s sample) byBatch() map[string]sample {
+	return s.by(func(call report.RecentCall) string { return call.Batch })
+}
+
+// mean is the mean of a figure, and its standard error. It needs a call.
+func (s sample) mean(figure func(report.RecentCall) float64) (mean, standardError float64) {
+	var sum, squares float64
+	for _, call := range s {
+		sum += figure(call)
+		squares += figure(call) * figure(call)
+	}
+	n := float64(len(s))
+	mean = sum / n
+	return mean, math.Sqrt(max(0, squares/n-mean*mean) / max(1, n-1))
+}
+
+// seconds is how long a call takes, give or take so many standard errors.
+func (s sample) seconds(errors float64) float64 {
+	mean, standardError := s.mean(func(call report.RecentCall) float64 { return float64(call.DurationMS) / 1000 })
+	return max(0.001, mean+errors*standardError)
+}
+
+func (s sample) price() float64 {
+	price, _ := s.mean(func(call report.RecentCall) float64 { return float64(call.CreditsBilled) })
+	return price
+}
+
+// callsPerJob counts retries in, give or take so many standard errors. It is infinite
+// if no job is seen to end.
+func (s sample) callsPerJob(errors float64) float64 {
+	final, standardError := s.mean(func(call report.RecentCall) float64 {
+		if call.Final {
+			return 1
+		}
+		return 0
+	})
+	return 1 / min(1, max(0, final-errors*standardError))
+}
+
+// spacing is the shortest time between two of the last few starts. That shows a delay which
+// the config does not, such as a Crawl-delay. It needs two calls.
+func (s sample) spacing() float64 {
+	shortest := math.Inf(1)
+	for i := 1; i < min(len(s), 8); i++ {
+		shortest = min(shortest, s[i-1].StartedAt.Sub(s[i].StartedAt.Time).Seconds())
+	}
+	return shortest
+}
+
+// starts is the calls of the last two minutes.
+type starts []report.SecondTotal
+
+// between counts those that started after from, and by to.
+func (s starts) between(from, to time.Time) (calls int) {
+	for _, second := range s {
+		if second.Second.After(from) && !second.Second.After(to) {
+			calls += second.Calls
+		}
+	}
+	return calls
+}
+
+// steady is whether calls have been starting for over a minute.
+func (s starts) steady(now time.Time) bool {
+	return s.between(now.Add(-2*time.Minute), now.Add(-time.Minute)) > 0 && s.between(now.Add(-time.Minute), now) > 0
+}
+
+// secondsToStart is how long so many more calls need under a ceiling by the minute. Like the
+// governor, it allows for a fixed minute that begins at any second, in which the calls of the
+// minute before count less and less.
+func (s starts) secondsToStart(calls float64, perMinute int, now time.Time) (seconds float64) {
+	for ago := range 60 {
+		begin := now.Add(-time.Duration(ago) * time.Second)
+		previous, room := float64(s.between(begin.Add(-time.Minute), begin)), float64(perMinute-s.between(begin, now))
+		switch {
+		case calls > room:
+			seconds = max(seconds, 60+60*(calls-room)/float64(perMinute)-float64(ago))
+		case previous > room-calls:
+			seconds = max(seconds, 60*(1-(room-calls)/previous)-float64(ago))
+		}
+	}
+	return seconds
+}
