@@ -123,7 +123,7 @@ func TestAnETAIsWithinAQuarterOrAbsent(t *testing.T) {
 			w.add(60, "url, batch", `iif(i > 20, 'a', 'b') || '.test/' || i, iif(i > 20, 'a', 'b')`)
 		}},
 		"a Crawl-delay": {5 * time.Second, 0.7, func(w *world) {
-			w.cfg.Robots = "all"
+			w.cfg.Robots = true
 			w.answer = func(v *visit) fetcher.Result { return when(v.has("robots"), ok("User-agent: *\nCrawl-delay: 4")) }
 			w.add(40, "url", `'a.test/' || i`)
 		}},
@@ -163,11 +163,10 @@ func TestAnETAIsWithinAQuarterOrAbsent(t *testing.T) {
 				}
 				given := w.checkETAs(looks, "")
 				w.check(float64(given) >= c.least*float64(len(looks)), "only %d of %d looks gave an ETA", given, len(looks))
-				t.Logf("%d of %d looks gave an ETA", given, len(looks))
-				batches, err := report.Batches(t.Context(), w.writer.DB, "", "a", 10)
+				batches, err := report.Batches(context.Background(), w.writer.DB, "", "a", 10)
 				w.must(err)
 				for _, batch := range batches {
-					t.Logf("batch %s: %d", batch.Batch, w.checkETAs(looks, batch.Batch))
+					w.checkETAs(looks, batch.Batch)
 				}
 			})
 		})

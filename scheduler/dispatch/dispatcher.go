@@ -99,7 +99,7 @@ func (d *Dispatcher) wakeHosts(p *pool, now time.Time) {
 		p.offer(l)
 	}
 	d.outbox.batch.Rests = slices.DeleteFunc(d.outbox.batch.Rests, func(rest queue.Rest) bool {
-		return rest.Trouble && rest.Endpoint == string(p.endpoint)
+		return rest.Pauses > 0 && rest.Endpoint == string(p.endpoint)
 	})
 }
 

@@ -14,7 +14,8 @@ const (
 	daySeconds = 24 * 60 * 60
 	// fewestCalls is the smallest sample that says anything.
 	fewestCalls = 3
-	// A job's usual retries are over after retrySeconds, and a silent host is given up after troubleSeconds.
+	// A job's usualRetries are over after retrySeconds, and a silent host is given up after troubleSeconds.
+	usualRetries   = 3
 	retrySeconds   = 18
 	troubleSeconds = 70 * 60
 )
@@ -53,7 +54,7 @@ func (f forecast) underCeilings(jobs float64, o outlook) float64 {
 	if !known || f.unsettled || f.pace.Grows || f.AtMost || len(f.calls) < fewestCalls || f.BoundBy == limit.BoundLostCalls {
 		return math.Inf(1)
 	}
-	calls := jobs * f.calls.callsPerJob(float64(o))
+	calls := jobs * f.calls.callsPerJob(o)
 	rate := f.rate(o)
 	if rate == 0 || math.IsInf(calls, 1) {
 		return math.Inf(1)
@@ -71,7 +72,7 @@ func (f forecast) underCeilings(jobs float64, o outlook) float64 {
 		if wait >= midnight {
 			over = calls
 		}
-		if over > 0 && seconds < midnight+math.Ceil(over/q.perDay)*daySeconds {
+		if over > 0 {
 			fullDays := math.Ceil(over/q.perDay) - 1
 			start := midnight + math.Floor(max(0, wait-midnight)/daySeconds)*daySeconds
 			seconds = max(seconds, start+fullDays*daySeconds+paced(over-fullDays*q.perDay, nil, 0))
@@ -97,14 +98,14 @@ func (f forecast) rate(o outlook) float64 {
 
 // callSeconds is the mean length of the calls to come, each at the pace of its host.
 func (f forecast) callSeconds(o outlook) float64 {
-	usual := f.calls.seconds(float64(o))
+	usual := f.calls.seconds(o)
 	// Hosts that have had no call may be slower, and the fewer have been seen the less can be said.
 	unseen := usual * (1 + float64(o)/math.Sqrt(float64(len(f.byHost))))
 	seconds, jobs := 0.0, 0
 	for _, host := range f.pace.Hosts {
 		each := unseen
 		if own := f.byHost[host.Host]; len(own) >= fewestCalls {
-			each = own.seconds(float64(o))
+			each = own.seconds(o)
 		} else if len(own) > 0 {
 			each = usual
 		}
@@ -144,7 +145,7 @@ func (f forecast) hostSeconds(host report.HostBacklog, o outlook) float64 {
 		own = f.calls
 	}
 	if ceiling.Concurrency > 0 {
-		each = max(each, own.seconds(float64(o))/float64(ceiling.Concurrency))
+		each = max(each, own.seconds(o)/float64(ceiling.Concurrency))
 	}
 	if host.Trouble && o == gloomy {
 		rest = 2*rest + troubleSeconds
@@ -152,7 +153,7 @@ func (f forecast) hostSeconds(host report.HostBacklog, o outlook) float64 {
 	if each == 0 {
 		return rest
 	}
-	calls := float64(host.Jobs) * own.callsPerJob(float64(o))
+	calls := float64(host.Jobs) * own.callsPerJob(o)
 	if rest > 0 {
 		calls-- // the rest is the first one's delay
 	}
@@ -172,8 +173,11 @@ func (f forecast) tail(o outlook) (seconds float64) {
 	for _, call := range f.calls {
 		seconds = max(seconds, float64(call.DurationMS)/1000)
 	}
-	if f.calls.callsPerJob(0) > 1 || !f.pace.LastRetryAt.IsZero() {
-		seconds = 4*seconds + retrySeconds
+	if f.calls.callsPerJob(likely) > 1 || !f.pace.LastRetryAt.IsZero() {
+		seconds += usualRetries*seconds + retrySeconds
+	}
+	if f.BoundBy == limit.BoundMinute && f.PerMinute > 0 {
+		seconds += 2 + 60/float64(f.PerMinute) // starts are known only to the second
 	}
 	return seconds
 }

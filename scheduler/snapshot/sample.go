@@ -38,10 +38,10 @@ func (s sample) mean(figure func(report.RecentCall) float64) (mean, standardErro
 	return mean, math.Sqrt(max(0, squares/n-mean*mean) / max(1, n-1))
 }
 
-// seconds is how long a call takes, give or take so many standard errors.
-func (s sample) seconds(errors float64) float64 {
+// seconds is how long a call takes.
+func (s sample) seconds(o outlook) float64 {
 	mean, standardError := s.mean(func(call report.RecentCall) float64 { return float64(call.DurationMS) / 1000 })
-	return max(0.001, mean+errors*standardError)
+	return max(0.001, mean+float64(o)*standardError)
 }
 
 func (s sample) price() float64 {
@@ -49,16 +49,26 @@ func (s sample) price() float64 {
 	return price
 }
 
-// callsPerJob counts retries in, give or take so many standard errors. It is infinite
-// if no job is seen to end.
-func (s sample) callsPerJob(errors float64) float64 {
-	final, standardError := s.mean(func(call report.RecentCall) float64 {
+// callsPerJob counts retries in. It is infinite if no job is seen to end. Retries come late,
+// so at worst each job that fails at first uses all of its attempts.
+func (s sample) callsPerJob(o outlook) float64 {
+	var final, first, failedAtFirst float64
+	for _, call := range s {
 		if call.Final {
-			return 1
+			final++
 		}
-		return 0
-	})
-	return 1 / min(1, max(0, final-errors*standardError))
+		if !call.Retry {
+			first++
+		}
+		if !call.Retry && !call.Final {
+			failedAtFirst++
+		}
+	}
+	seen := float64(len(s)) / final
+	if o == likely || first == 0 {
+		return seen
+	}
+	return max(seen, 1+usualRetries*failedAtFirst/first)
 }
 
 // spacing is the shortest time between two of the last few starts. That shows a delay which

@@ -171,7 +171,7 @@ func newPool(endpoint fetcher.Endpoint, o report.Overview, running bool, now tim
 		}
 	}
 	if len(p.calls) > 0 {
-		p.CallMS = int64(math.Round(1000 * p.calls.seconds(0)))
+		p.CallMS = int64(math.Round(1000 * p.calls.seconds(likely)))
 	}
 	return p
 }

@@ -22,4 +22,5 @@ func (tx *Tx) saveCounts() {
 				ON CONFLICT DO UPDATE SET jobs = jobs + excluded.jobs`, key.batch, key.pool, string(key.state), jobs)
 		}
 	}
+	clear(tx.counts)
 }

@@ -37,6 +37,7 @@ const (
 // Wait says what an endpoint's jobs wait for, apart from those that are leased.
 func (tx *Tx) Wait(endpoint string) (wait Wait) {
 	tx.saveHeads()
+	tx.saveCounts()
 	tx.conn.Row(selectWait, []any{endpoint}, &wait)
 	return wait
 }

@@ -31,9 +31,10 @@ type RecentCall struct {
 	StartedAt     store.Time `db:"started_at"`
 	DurationMS    int64      `db:"duration_ms"`
 	CreditsBilled int        `db:"credits_billed"`
-	// Final means that its job needed no further call on this endpoint, and Moved that the job
-	// has fallen back from one endpoint to another.
-	Final, Moved bool
+	// Retry means that its job has had a call before, and Final that it needed no further one.
+	Retry, Final bool
+	// Moved means that its job has fallen back from one endpoint to another.
+	Moved bool
 }
 
 // SecondTotal counts the calls that started in one second.
@@ -54,6 +55,7 @@ type HostBacklog struct {
 const overviewCalls = `
 	SELECT a.endpoint, ifnull(j.batch, '') AS batch, ifnull(j.host, '') AS host, started_at, duration_ms, credits_billed,
 		j.state NOT IN ('queued', 'leased') AND NOT EXISTS (SELECT 1 FROM attempts b WHERE b.job_id = j.id AND b.id > a.id) AS final,
+		EXISTS (SELECT 1 FROM attempts b WHERE b.job_id = j.id AND b.id < a.id AND b.outcome <> 'rate_limit') AS retry,
 		ifnull(j.pool <> a.endpoint OR j.fallback <> '' AND j.pool <> lower(j.endpoint), 0) AS moved
 	FROM (
 		SELECT * FROM (SELECT id, endpoint, job_id, outcome, started_at, duration_ms, credits_billed
@@ -77,7 +79,7 @@ const dueInBusyLane = `FROM jobs INDEXED BY jobs_due
 	WHERE lane = busy.id AND state = 'queued' AND lane IS NOT NULL AND wake_at IS NULL AND hold IS NULL`
 
 const overviewHosts = busyLanes + `
-	SELECT host, ready_at, ifnull(trouble, 0) AS trouble,
+	SELECT host, ready_at, trouble IS NOT NULL AS trouble,
 		iif(?3, (SELECT count(*) ` + dueInBusyLane + `), EXISTS (SELECT 1 ` + dueInBusyLane + `)) AS jobs
 	FROM busy`
 

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 	"time"
+	"unicode"
 
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
@@ -59,32 +60,65 @@ func (b tab) await(condition string) {
 	}
 }
 
-func TestPageInABrowser(t *testing.T) {
+// run runs JavaScript.
+func (b tab) run(statements string) {
+	b.t.Helper()
+	b.await(`(() => {` + statements + `; return true })()`)
+}
+
+// open serves the test rows, and opens the page on them at a width.
+func open(t *testing.T, width int64, hash string, options ...chromedp.EmulateViewportOption) (tab, *httptest.Server, func(string)) {
 	b := newTab(t)
 	handler, write := serve(t, Options{Token: "open"})
 	server := httptest.NewServer(handler)
-	defer server.Close()
-	b.do(chromedp.EmulateViewport(1280, 2000), chromedp.Navigate(strings.Replace(server.URL, "//", "//me:open@", 1)))
+	t.Cleanup(server.Close)
+	b.do(chromedp.EmulateViewport(width, 2000, options...), chromedp.Navigate(strings.Replace(server.URL, "//", "//me:open@", 1)+hash))
+	return b, server, write
+}
+
+const (
+	newCall = `INSERT INTO attempts (job_id, endpoint, started_at, outcome, bytes, credits, credits_billed)
+		VALUES (2, 'proxy', datetime('now'), 'interrupted', 0, 0, 0)`
+	onlyText = `all("img").length === 1 && !document.body.innerHTML.includes("s3cret")`
+)
+
+func TestPageInABrowser(t *testing.T) {
+	b, server, write := open(t, 1280, "")
+	click := func(selector string) { b.do(chromedp.Click(chromedp.CSS(selector))) }
 	b.await(`text("#pool-single").includes("of 1,200") && text("#daemon") === "not running"`)
-	b.await(`text("#chart").includes("58 succeeded, 1 failed, 1 refused") && all("#calls tbody tr").length === 50`)
+	b.await(`text("#chart").includes("58 succeeded, 1 failed, 1 refused")`)
+	write(`UPDATE pools SET state = 'paused' WHERE endpoint = 'single'`)
+	b.await(`text("#pool-single .why").startsWith("Paused by you") && text("#trouble").includes("single: Paused by you")`)
 
-	write(`UPDATE pools SET state = 'paused' WHERE endpoint = 'single';
-		INSERT INTO attempts (job_id, endpoint, started_at, outcome, bytes, credits, credits_billed)
-		VALUES (2, 'proxy', datetime('now'), 'interrupted', 0, 0, 0)`)
-	b.await(`text("#pool-single .why").startsWith("Paused by you") && text("#calls tbody tr").includes("interrupted")`)
+	click(`nav a[href="#/activity"]`)
+	b.await(`all("#calls tbody tr").length === 50`)
+	write(newCall)
+	b.await(`text("#calls tbody tr").includes("interrupted")`)
+	click("#calls .pager a")
+	b.await(`all("#calls tbody tr").length === 11`)
 
-	b.do(chromedp.Click(chromedp.CSS("#older")))
-	b.await(`all("#calls tbody tr").length === 61`)
-	b.do(chromedp.Click(chromedp.CSS(`#batches button[value="<b>prices</b>"]`)))
+	// A filter outlasts a reload, and Back and clearing a box both apply.
+	b.do(chromedp.SendKeys(chromedp.CSS("#call-filters [name=batch]"), "<b>prices</b>\r"))
 	b.await(`all("#calls tbody tr").length === 2`)
 	b.do(chromedp.SendKeys(chromedp.CSS("[name=outcome]"), "r"))
-	b.await(`all("#calls tbody tr").length === 1 && text("#calls").includes("plan_limit_rate, wait 1.5s")`)
+	b.await(`all("#calls tbody tr").length === 1 && text("#calls").includes("Too many calls (plan_limit_rate), wait 2s")`)
+	b.do(chromedp.Reload())
+	b.await(`all("#calls tbody tr").length === 1 && all("[name=outcome]")[0].value === "rate_limit"`)
+	b.run(`history.back()`)
+	b.await(`all("#calls tbody tr").length === 2 && all("[name=outcome]")[0].value === ""`)
+	b.run(`const box = all("#call-filters [name=batch]")[0]; box.value = ""; box.dispatchEvent(new Event("input", {bubbles: true}))`)
+	b.await(`all("#calls tbody tr").length === 50`)
 
-	b.do(chromedp.Click(chromedp.CSS("#calls a")))
-	b.await(`all("dialog[open] tbody tr").length === 2 && text("dialog .url") === "https://shop.example/<img src=x>"`)
-	b.await(`all("img").length === 1 && !document.body.innerHTML.includes("s3cret")`)
-	b.do(chromedp.Click(chromedp.CSS("#close")), chromedp.EmulateViewport(360, 740))
-	b.await(`!all("dialog[open]").length && document.documentElement.scrollWidth <= 360`)
+	b.do(chromedp.SendKeys(chromedp.CSS("#find input"), "https://shop.example/<IMG\r"))
+	b.await(`all("#jobs tbody tr").length === 1`)
+	click("#jobs .url a")
+	b.await(`all("#page tbody tr").length === 2 && text("#page .url") === "https://shop.example/<img src=x>"`)
+	write(`UPDATE jobs SET state = 'cancelled' WHERE id = 1; UPDATE endings SET extracted = '{"<img src=x>": 12345678901234567}'`)
+	b.await(`text("#page .pill") === "cancelled" && text("#page .value") === "12345678901234567" && ` + onlyText)
+
+	click(`nav a[href="#/schedules"]`)
+	click("#page .title a")
+	b.await(`text("#page h2") === "a/b <img src=x>" && ` + onlyText)
 
 	for scheme, background := range map[string]string{"dark": "rgb(13, 18, 23)", "light": "rgb(244, 246, 248)"} {
 		_, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
@@ -96,4 +130,23 @@ func TestPageInABrowser(t *testing.T) {
 
 	server.Close()
 	b.await(`text("#daemon") === "no answer"`)
+}
+
+func TestPageOnAPhone(t *testing.T) {
+	b, _, write := open(t, 360, "#/activity", chromedp.EmulateTouch)
+	b.await(`all("#calls tbody tr").length === 50`)
+	write(newCall)
+	b.await(`text("#newer") === "Show 1 new" && !text("#calls").includes("interrupted")`)
+	b.run(`all("#newer")[0].click()`)
+	b.await(`text("#calls tbody tr").includes("interrupted")`)
+
+	long := strings.Repeat("long", 40)
+	write(`UPDATE jobs SET url = url || '` + long + `', batch = '` + long + `' WHERE id = 2;
+		UPDATE schedules SET url = url || '` + long + `';
+		INSERT INTO events (at, kind, reason) VALUES (datetime('now'), 'crawl', '` + long + `')`)
+	for _, view := range []string{"", "activity?batch=" + long, "jobs?q=long", "jobs/2", "batches", "schedules"} {
+		b.run(`location.hash = "#/` + view + `"`)
+		b.await(`document.title.includes("` + strings.FieldsFunc(view+"/overview", unicode.IsPunct)[0] + `") && all("main")[0].innerText.includes("` + long + `")`)
+		b.await(`document.documentElement.scrollWidth <= 360 && [...all("main :not(svg *, select, input)")].every((e) => e.scrollWidth <= e.clientWidth + 1)`)
+	}
 }

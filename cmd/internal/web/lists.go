@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/http"
@@ -106,4 +107,18 @@ func (s *server) batches(r *http.Request) (named[snapshot.Batch], error) {
 func (s *server) schedules(r *http.Request) (named[report.Schedule], error) {
 	schedules, err := status.Schedules(r.Context(), s.db, r.URL.Query().Get("from"), rowsPerPage+1)
 	return cutPage(schedules, func(s report.Schedule) string { return s.Name }), err
+}
+
+type schedulePage struct {
+	Schedule report.Schedule `json:"schedule"`
+}
+
+func (s *server) schedule(r *http.Request) (page schedulePage, err error) {
+	name := r.URL.Query().Get("name")
+	found, err := status.Schedules(r.Context(), s.db, name, 1)
+	if len(found) == 0 || found[0].Name != name {
+		return page, cmp.Or(err, notFound("there is no schedule %q", name))
+	}
+	page.Schedule = found[0]
+	return page, nil
 }

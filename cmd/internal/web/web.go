@@ -57,6 +57,7 @@ func New(db *store.DB, options Options) (http.Handler, error) {
 	guarded.HandleFunc("GET /api/names", asJSON(s.names))
 	guarded.HandleFunc("GET /api/batches", asJSON(s.batches))
 	guarded.HandleFunc("GET /api/schedules", asJSON(s.schedules))
+	guarded.HandleFunc("GET /api/schedule", asJSON(s.schedule))
 	guarded.Handle("GET /metrics", s.metrics())
 
 	all := http.NewServeMux()

@@ -24,7 +24,7 @@ const rows = `
 	UPDATE jobs SET hold = 'session:s3cret' WHERE id = 1;
 	INSERT INTO events (at, kind, reason) VALUES (datetime('now'), 'hold', 'session:s3cret: s3cret failed');
 	INSERT INTO attempts (job_id, endpoint, started_at, duration_ms, outcome, error, bytes, credits, credits_billed, raw_answer)
-	VALUES (1, 'single', datetime('now'), 5, 'rate_limit', NULL, 0, 0, 0, NULL),
+	VALUES (1, 'single', datetime('now'), 5, 'rate_limit', 'Too many calls (plan_limit_rate)', 0, 0, 0, NULL),
 		(1, 'single', datetime('now'), NULL, 'service_error', '<img src=x> via http://u:s3cret@exit.example', 0, 0, 0, 's3cret');
 	INSERT INTO refusals (attempt_id, source, reason, retry_after_seconds, cooldown, detail) VALUES (1, 'plan', 'plan_limit_rate', 1.5, 0, 's3cret');
 	WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 58)
@@ -32,6 +32,8 @@ const rows = `
 	SELECT 2, 'single', datetime('now'), 100, 'success', 200, 2000, 2, 2 FROM n;
 	INSERT INTO minute_calls SELECT strftime('%Y-%m-%d %H:%M:00.000', started_at), endpoint, outcome,
 		count(*), sum(credits), sum(credits_billed), sum(bytes) FROM attempts GROUP BY 1, 2, 3;
+	INSERT INTO lanes (endpoint, host) VALUES ('single', 'shop.example');
+	INSERT INTO schedules (name, cron, url, headers) VALUES ('a/b <img src=x>', '@daily', 'https://ann:s3cret@shop.example/', '{"Cookie": "s3cret"}');
 	UPDATE pool_states SET concurrency = 50, per_minute = 1200 WHERE endpoint = 'single'`
 
 // serve returns a handler on those rows, and a way to change them.
@@ -98,7 +100,7 @@ func TestWithoutATokenOnlyLoopbackNamesAreServed(t *testing.T) {
 
 func TestTokenGuardsAllButHealth(t *testing.T) {
 	h, _ := serve(t, Options{Token: "open", Health: func() error { return errors.New("the disk is full") }})
-	for _, path := range []string{"/", "/api/status", "/api/activity", "/api/jobs/1", "/metrics"} {
+	for _, path := range []string{"/", "/api/status", "/api/activity", "/api/jobs/1", "/api/jobs", "/api/names", "/api/batches", "/api/schedules", "/metrics"} {
 		for authorization, status := range map[string]int{
 			"": 401, "Bearer ": 401, "Bearer ope": 401, "Basic b3Blbjp4": 401, "Bearer open": 200, "Basic eDpvcGVu": 200,
 		} {
@@ -124,6 +126,19 @@ func TestAnswers(t *testing.T) {
 		{"/api/activity?since=soon", 400, "since takes a duration"},
 		{"/api/activity?before=x", 400, "before takes a whole number"},
 		{"/api/jobs/1", 200, `"retry_after_seconds":1.5`},
+		{"/api/jobs?q=SHOP.example/2", 200, `"id":2,`},
+		{"/api/jobs?q=https://shop.example/%3C", 200, `"id":1,`},
+		{"/api/jobs?q=https://bob:other@shop.example/%3C", 200, `"id":1,`},
+		{"/api/jobs?q=ann:s3", 200, `{"jobs":[],"before":0,`},
+		{"/api/jobs?q=%25", 200, `{"jobs":[],"before":0,`},
+		{"/api/jobs?state=lost", 400, "state takes queued"},
+		{"/api/jobs?q=" + strings.Repeat("a", 9000), 400, "at most 8000 bytes"},
+		{"/api/names?q=2", 200, `{"job":{"id":2,`},
+		{"/api/names?q=OTH", 200, `"batches":[{"batch":"other"`},
+		{"/api/names?q=example", 200, `"hosts":[{"host":"shop.example"`},
+		{"/api/batches?from=o", 200, `{"rows":[{"batch":"other"`},
+		{"/api/schedules", 200, `"url":"https://shop.example/"`},
+		{"/api/schedule?name=a", 404, "there is no schedule"},
 		{"/api/jobs/9", 404, "there is no job 9"},
 	} {
 		answer := expect(t, h, "GET", "http://localhost"+c.path, "", c.status, c.text)
@@ -142,7 +157,7 @@ func TestMetrics(t *testing.T) {
 	for _, line := range []string{
 		`crawld_calls_total{endpoint="single",outcome="success"} 58`, `crawld_calls_total{endpoint="direct",outcome="blocked"} 0`,
 		`crawld_credits_today 116`, `crawld_jobs{state="queued"} 2`, `crawld_pool_backlog{endpoint="single"} 1`,
-		`crawld_pool_per_minute{endpoint="single"} 1200`, `crawld_notices{kind="hold"} 2`, `crawld_healthy 1`,
+		`crawld_pool_per_minute{endpoint="single"} 1200`, `crawld_notices{kind="hold"} 1`, `crawld_healthy 1`,
 	} {
 		expect(t, h, "GET", "http://localhost/metrics", "", 200, "\n"+line+"\n")
 	}
@@ -153,6 +168,6 @@ func TestMetrics(t *testing.T) {
 			t.Errorf("%+v", problem)
 		}
 	}
-	write(`DROP VIEW pools`)
-	expect(t, h, "GET", "http://localhost/metrics", "", 500, "no such table: pools")
+	write(`DROP VIEW usage`)
+	expect(t, h, "GET", "http://localhost/metrics", "", 500, "no such table: usage")
 }

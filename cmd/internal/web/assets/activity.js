@@ -1,98 +1,51 @@
-// The log of calls, and one job's attempts.
+// The log of calls.
 
-import { byId, clock, el, getJSON, millis, number, pill, repeat, show, size } from "./dom.js";
+import { pager, query } from "./address.js";
+import { byURL, callTable } from "./calls.js";
+import { byId, empty, getJSON, repeat, show } from "./dom.js";
 
 const pageSize = 50;
-const filters = byId("filters");
-const dialog = byId("job");
 
-// A change of filters starts a new log, and abandons the old one's requests.
-const newLog = () => ({ calls: [], newest: 0, requests: new AbortController(), query: new URLSearchParams(new FormData(filters)) });
-let log = newLog();
+// Rows hold still wherever one may be about to be chosen. A finger gives no warning, so on a touch screen they always do.
+function mustHoldStill() {
+  const log = byId("calls");
+  return matchMedia("(pointer: coarse)").matches || log.getBoundingClientRect().top < 0 ||
+    log.querySelector("tr:hover, :focus-visible") || !getSelection().isCollapsed;
+}
 
-async function load(older) {
-  const current = log;
-  if (current.loading) return;
-  current.loading = true;
-  try {
-    const cursor = older ? `before=${current.calls.at(-1).id}` : `after=${current.newest}`;
-    const { calls, newest } = await getJSON(`api/activity?${current.query}&${cursor}`, current.requests.signal);
-    if (older) current.calls.push(...calls);
-    else Object.assign(current, { newest, calls: [...calls, ...current.calls].slice(0, pageSize) });
-    byId("older").hidden = (older ? calls : current.calls).length < pageSize;
-    show(byId("calls"), table(current.calls, urlCell, "URL"));
-  } catch (error) {
-    if (current === log) show(byId("calls"), el("p.empty", error.message));
-  } finally {
-    current.loading = false;
+export function showActivity({ filters }, signal) {
+  const button = byId("newer");
+  let shown, unshown = [], newest = 0;
+
+  function label() {
+    const count = unshown.length < pageSize ? unshown.length : `${pageSize}+`;
+    button.disabled = !unshown.length;
+    show(button, unshown.length ? `Show ${count} new` : "Up to date");
   }
-}
 
-function restart() {
-  log.requests.abort();
-  log = newLog();
-  byId("older").hidden = true;
-  load(false);
-}
+  function draw() {
+    shown = [...unshown, ...(shown ?? [])].slice(0, pageSize);
+    unshown = [];
+    show(byId("calls"), callTable(shown, "URL", byURL), pager("before", shown[pageSize - 1]?.id, ["Newest calls", "Older calls"]));
+    label();
+  }
 
-const cause = (call) => [call.reason || call.error, call.retry_after_seconds && `wait ${call.retry_after_seconds}s`].filter(Boolean).join(", ");
+  async function poll() {
+    try {
+      const page = await getJSON(`api/activity${query({ ...filters, after: newest })}`, signal);
+      newest = page.newest;
+      unshown = [...page.calls, ...unshown].slice(0, pageSize);
+    } catch (error) {
+      if (!signal.aborted && !shown) show(byId("calls"), empty(error.message));
+      return;
+    }
+    if (!shown || !mustHoldStill()) draw();
+    else label();
+  }
 
-function urlCell(call) {
-  const url = call.url || "(deleted job)";
-  return [call.job_id ? el("a", { href: `#job-${call.job_id}`, title: url }, url) : el("span", url), el("small", { title: cause(call) }, cause(call))];
-}
-
-const detailCell = (call) => [el("span", cause(call)), call.request_id && el("small", `request ${call.request_id}`)];
-
-function table(calls, describe, heading) {
-  if (!calls.length) return el("p.empty", "No calls to show.");
-  const columns = [
-    ["time", "Started", (c) => clock(c.started_at)],
-    ["endpoint", "Endpoint", (c) => c.endpoint],
-    ["outcome", "Outcome", (c) => pill(c.outcome)],
-    ["status", "Status", (c) => String(c.status ?? "–")],
-    ["what", heading, describe],
-    ["figure", "Took", (c) => (c.duration_ms === null ? "–" : millis(c.duration_ms))],
-    ["figure", "Size", (c) => size(c.bytes)],
-    ["figure", "Credits", (c) => number(c.credits_billed)],
-  ];
-  return el("table",
-    el("thead", el("tr", columns.map(([kind, name]) => el(`th.${kind}`, name)))),
-    el("tbody", calls.map((call) => el("tr", columns.map(([kind, , cell]) => el(`td.${kind}`, cell(call)))))));
-}
-
-async function showJob() {
-  const id = location.hash.match(/^#job-(\d+)$/)?.[1];
-  if (!id) return dialog.close();
-  const body = await getJSON(`api/jobs/${id}`).then(({ job, calls }) => [
-    el("p.url", job.url),
-    el("p.standing", pill(job.state), el("span.soft",
-      [job.endpoint, job.batch && `batch ${job.batch}`, job.reason, job.until && `until ${clock(job.until)}`].filter(Boolean).join(" · "))),
-    table(calls.reverse(), detailCell, "Detail"),
-  ], (error) => el("p.empty", error.message));
-  show(byId("job-title"), `Job ${id}`);
-  show(byId("job-body"), body);
-  dialog.showModal();
-}
-
-export function startActivity() {
-  filters.addEventListener("change", restart);
-  filters.addEventListener("submit", (event) => event.preventDefault());
-  byId("older").addEventListener("click", () => {
-    byId("live").checked = false;
-    load(true);
-  });
-  byId("batches").addEventListener("click", ({ target }) => {
-    if (!target.matches("button")) return;
-    filters.elements.batch.value = target.value;
-    byId("activity").scrollIntoView();
-    restart();
-  });
-  byId("close").addEventListener("click", () => dialog.close());
-  dialog.addEventListener("close", () => history.replaceState(null, "", "#"));
-  addEventListener("hashchange", showJob);
-  showJob();
-  // Rows hold still under a mouse or the keyboard, so that one can be chosen.
-  const held = () => byId("calls").querySelector(matchMedia("(hover: hover)").matches ? "tr:hover, :focus-visible" : ":focus-visible");
-  repeat(() => byId("live").checked && !held() && load(false), 2000);
+  button.hidden = Boolean(filters.before);
+  button.addEventListener("click", draw, { signal });
+  show(byId("calls"), empty("Looking…"));
+  label();
+  repeat(poll, 2000, signal);
 }

@@ -5,9 +5,8 @@ import { byId, el, number, show } from "./dom.js";
 const minuteMS = 60000;
 const margin = { left: 46, right: 4, top: 10, bottom: 22 };
 
-export function drawChart(s) {
+export function drawChart(s, endpoint) {
   const box = byId("chart");
-  const endpoint = byId("chart-endpoint").value;
   const minutes = byMinute(s, endpoint);
   const ceiling = s.pools.find((p) => p.endpoint === endpoint)?.per_minute ?? 0;
   const { clientWidth: width, clientHeight: height } = box;

@@ -41,12 +41,32 @@ export async function getJSON(path, signal) {
   return response.json();
 }
 
-// repeat runs step now, and again a while after each run, as long as the tab is in view.
-export async function repeat(step, ms) {
+// repeat runs step now, and again a while after each run, as long as the tab is in view and signal has not aborted.
+export async function repeat(step, ms, signal) {
+  if (signal?.aborted) return;
   await step();
-  const again = () => (document.hidden ? setTimeout(again, 250) : repeat(step, ms));
+  const again = () => (document.hidden ? setTimeout(again, 250) : repeat(step, ms, signal));
   setTimeout(again, ms);
 }
+
+// follow keeps the page showing what draw makes of the JSON at path.
+export function follow(path, signal, draw) {
+  repeat(async () => {
+    const drawn = await getJSON(path, signal).then(draw, (error) => empty(error.message));
+    if (!signal.aborted) show(byId("page"), drawn);
+  }, 2000, signal);
+}
+
+export const empty = (text) => el("p.empty", text);
+export const card = (head, ...body) => el("section.card", el("div.head", head), ...body);
+
+// facts lists the [name, value] pairs that have a value.
+export const facts = (pairs) => el("ul.facts", pairs.filter(([, value]) => value).map(([name, value]) => el("li", el("span.soft", name), el("span", value))));
+
+// table takes each column as [class, heading, cell]. On a narrow screen a row becomes a few lines.
+export const table = (rows, columns) => el("table",
+  el("thead", el("tr", columns.map(([kind, heading]) => el(`th.${kind}`, heading)))),
+  el("tbody", rows.map((row) => el("tr", columns.map(([kind, heading, cell]) => el(`td.${kind}`, { "data-name": heading }, cell(row)))))));
 
 export const number = (n) => n.toLocaleString("en-US");
 export const millis = (ms) => (ms < 1000 ? `${ms}ms` : `${(ms / 1000).toFixed(1)}s`);
@@ -59,12 +79,15 @@ export function clock(iso) {
 }
 
 const tones = {
-  running: "good", done: "good", success: "good",
+  running: "good", done: "good", success: "good", enabled: "good", complete: "good", new: "good",
+  "partly stopped": "warn", incomplete: "warn", changed: "warn", moved: "warn",
   paused: "warn", waiting: "warn", blocked: "warn", interrupted: "warn", application_error: "warn", application_fail: "warn",
+  "not running": "bad", "no answer": "bad", unhealthy: "bad", broken: "bad", gone: "bad",
   stopped: "bad", failed: "bad", rate_limit: "bad", client_error: "bad", service_error: "bad", service_fail: "bad",
 };
 
-export const pill = (word, tone = tones[word] ?? "plain") => el(`span.pill.${tone}`, word);
+export const toneOf = (word) => tones[word] ?? "plain";
+export const pill = (word) => el(`span.pill.${toneOf(word)}`, word);
 
 // bar draws [class, amount] parts side by side, out of whole.
 export function bar(whole, parts) {

@@ -1,15 +1,16 @@
 // Totals, pools, batches and events: everything that one snapshot holds but the chart.
 
+import { jobsLink } from "./address.js";
+import { batchRows } from "./batches.js";
 import { bar, byId, clock, el, millis, number, pill, show } from "./dom.js";
 
 export function drawOverview(s) {
-  show(byId("db"), s.db);
-  show(byId("clock"), `${clock(s.at)} UTC`);
   show(byId("totals"), totals(s));
   show(byId("notices"), s.notices.map((notice) => el("li.notice", notice.text)));
   show(byId("pools"), s.pools.map(pool));
-  show(byId("open-batches"), `${number(s.open_batches)} open`);
-  show(byId("batches"), s.batches.length ? s.batches.map(batch) : el("li.empty", "No jobs yet. Queue some with crawld add."));
+  const unlisted = s.open_batches - s.batches.filter((b) => b.queued).length;
+  show(byId("open-batches"), `${number(s.open_batches)} open${unlisted ? `, of which ${number(unlisted)} are not listed` : ""} · see all`);
+  show(byId("batches"), batchRows(s.batches));
   show(byId("events"), s.events.length ? s.events.map(event) : el("li.empty", "Nothing has happened yet."));
 }
 
@@ -24,8 +25,11 @@ function totals(s) {
   const ends = jobs.eta && new Date(Date.parse(s.at) + 1000 * jobs.eta_seconds).toISOString();
   return [
     total("To do", backlog(jobs), besides.filter(Boolean).join(", ") || `${number(sum(s.pools, "in_flight"))} in flight`),
-    total("Time left", jobs.eta || "–", ends ? `ends about ${clock(ends).slice(0, -3)} UTC` : jobs.backlog ? "no telling yet" : "nothing to do"),
-    total("Done", number(jobs.done), `${number(jobs.failed)} failed` + (jobs.cancelled ? `, ${number(jobs.cancelled)} cancelled` : "")),
+    total("Time left", jobs.eta || "–", ends ? `ends about ${clock(ends).slice(0, -3)} UTC` : jobs.backlog ? "no telling" : "nothing to do"),
+    total("Done", number(jobs.done), [
+      jobs.failed ? jobsLink({ state: "failed" }, `${number(jobs.failed)} failed`) : "0 failed",
+      jobs.cancelled && `, ${number(jobs.cancelled)} cancelled`,
+    ]),
     total("Calls today", number(sum(s.today, "calls")), `${number(sum(s.pools, "refusals_today"))} refused`),
     total("Credits today", number(s.credits_today), s.credits_per_day
       ? el("div.cap", bar(s.credits_per_day, [["success", s.credits_today]]), `of ${number(s.credits_per_day)}`)
@@ -47,11 +51,10 @@ function gauge(label, used, ceiling, binds, learned) {
 }
 
 function pool(p) {
-  const idle = p.state === "running" && !p.backlog;
   const learned = (ceiling) => p.learned.includes(ceiling);
   const fact = (label, value) => el("div", el("dt", label), el("dd", value));
   return el("article.card.pool", { id: `pool-${p.endpoint}`, "data-idle": !p.backlog && !p.used_this_minute },
-    el("div.head", el("h3", p.endpoint), pill(idle ? "idle" : p.state)),
+    el("div.head", el("h3", p.endpoint), pill(p.activity)),
     el("div.gauges",
       gauge("slots", p.in_flight, p.concurrency, p.bound_by === "slots", learned("concurrency")),
       (p.per_minute || !p.per_day) &&
@@ -61,21 +64,8 @@ function pool(p) {
     el("dl", fact("To do", backlog(p)), fact("ETA", p.eta || "–"), fact("A call", p.call_ms ? millis(p.call_ms) : "–")));
 }
 
-function batch(b) {
-  const ended = b.done + b.failed + b.cancelled;
-  const all = ended + b.queued;
-  const counts = [`${number(ended)} of ${number(all)}`, b.failed && `${number(b.failed)} failed`, `${number(b.credits_billed)} credits`];
-  return el("li.batch",
-    b.batch ? el("button.name", { type: "button", value: b.batch, title: "Show its calls" }, b.batch) : el("span.name.soft", "(no batch)"),
-    pill(b.state),
-    bar(all, [["success", b.done], ["other", b.failed], ["cancelled", b.cancelled]]),
-    el("strong", `${Math.floor((100 * ended) / (all || 1))}%`),
-    el("span.counts.soft", counts.filter(Boolean).join(" · ")),
-    el("span.eta", b.eta && `${b.eta} left`));
-}
-
 function event(e) {
   const detail = [e.reason, e.until && `until ${clock(e.until)}`].filter(Boolean).join(" ");
   return el("li", el("time.soft", clock(e.at)),
-    el("span", { title: detail }, el("b", `${e.endpoint} ${e.kind.replace("_", " ")} `), el("span.soft", detail)));
+    el("span", el("b", `${e.endpoint} ${e.kind.replace("_", " ")} `), el("span.soft", detail)));
 }
