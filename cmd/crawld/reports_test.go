@@ -100,7 +100,8 @@ func TestDocumentedReports(t *testing.T) {
 
 	// Each pattern must match whole lines. A comma stands for the bar between columns, and TIME for any time.
 	answers := map[string]string{
-		"Did this run throttle itself?":                `single,(slots,\d,\d+,\d+|paused,\d,\d+,\d+),\d+,[2-6]`,
+		"Did this run throttle itself?":                `single,slots,[\d.]+,TIME,TIME`,
+		"Minute by minute":                             `TIME,single,\d+,\d+,[2-6],(slots|paused)`,
 		"Refusals by reason and hour":                  `TIME,single,plan,plan_limit_concurrency,\d+,2,[\d.]*`,
 		"Pauses, stops and learned limits":             `TIME,single,(learned|narrowed),.*2.*`,
 		"Why are jobs waiting?":                        `\Alater,single,run_at,1,2999-01-01 00:00:00.000\n\z`,

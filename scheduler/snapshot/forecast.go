@@ -176,7 +176,7 @@ func (f forecast) tail(o outlook) (seconds float64) {
 	if f.calls.callsPerJob(likely) > 1 || !f.pace.LastRetryAt.IsZero() {
 		seconds += usualRetries*seconds + retrySeconds
 	}
-	if f.BoundBy == limit.BoundMinute && f.PerMinute > 0 {
+	if f.PerMinute > 0 && f.Backlog+starts(f.pace.Starts).between(time.Time{}, f.now) > f.PerMinute {
 		seconds += 2 + 60/float64(f.PerMinute) // starts are known only to the second
 	}
 	return seconds

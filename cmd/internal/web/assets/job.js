@@ -15,7 +15,7 @@ export function showJob({ name }, signal) {
 
 const standing = (job) => facts([
   ["URL", el("span.url", job.url)],
-  ["Ended at", job.final_url && el("span.url", job.final_url)],
+  ["Led to", job.final_url && el("span.url", job.final_url)],
   [job.ended_at ? "Cause" : "Waits for", job.reason],
   ["Until", job.until && clock(job.until)],
   ["Status", job.status && String(job.status)],
