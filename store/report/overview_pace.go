@@ -43,7 +43,7 @@ type SecondTotal struct {
 	Calls  int
 }
 
-// HostBacklog counts a host's due jobs. ReadyAt is set while it rests.
+// HostBacklog counts a host's jobs that are due or leased. ReadyAt is set while it rests.
 type HostBacklog struct {
 	Host    string
 	Jobs    int
@@ -83,13 +83,15 @@ const overviewHosts = busyLanes + `
 		iif(?3, (SELECT count(*) ` + dueInBusyLane + `), EXISTS (SELECT 1 ` + dueInBusyLane + `)) AS jobs
 	FROM busy`
 
-const findsMore = `depth > 0 OR sitemap = 1 OR assets = 1 AND parent_id IS NULL`
+const overviewLeased = `SELECT host, count(*) AS jobs FROM jobs INDEXED BY jobs_leased
+	WHERE state = 'leased' AND pool = ? AND host IS NOT NULL GROUP BY host`
+
+const findsMore = `depth > 0 OR sitemap = 1 OR next <> '' OR assets = 1 AND role IS NULL`
 
 const overviewGrows = busyLanes + `
-	SELECT EXISTS (SELECT 1 FROM holds WHERE awaits = 'first_job' OR key GLOB 'crawl:*')
+	SELECT EXISTS (SELECT 1 FROM holds WHERE awaits = 'first_job')
 		OR EXISTS (SELECT 1 FROM busy CROSS JOIN jobs ON jobs.id IN (SELECT id ` + dueInBusyLane + ` LIMIT 10) WHERE ` + findsMore + `)
-		OR EXISTS (SELECT 1 FROM (SELECT k.value FROM leases, json_each(leases.jobs) k WHERE endpoint = ?1 LIMIT 500)
-			CROSS JOIN jobs ON id = value WHERE ` + findsMore + `)`
+		OR EXISTS (SELECT 1 FROM jobs INDEXED BY jobs_leased WHERE state = 'leased' AND pool = ?1 AND (` + findsMore + `))`
 
 const overviewLastRetry = `
 	SELECT max(wake_at) FROM (SELECT pool, wake_at, run_at, hold FROM jobs WHERE wake_at IS NOT NULL ORDER BY wake_at LIMIT ?2)
@@ -130,12 +132,16 @@ func readPaces(r *readBatch, queued []QueuedJobs, now time.Time) map[string]Pace
 }
 
 func readBacklog(r *readBatch, pool QueuedJobs) (pace Pace) {
-	var lanes []HostBacklog
+	var lanes, leased []HostBacklog
 	counted := pool.Backlog <= overviewMaxByHost
 	r.all(&lanes, overviewHosts, pool.Endpoint, overviewMaxLanes, counted)
-	for _, lane := range lanes {
-		if lane.Jobs > 0 {
-			pace.Hosts = append(pace.Hosts, lane)
+	r.all(&leased, overviewLeased, pool.Endpoint)
+	places := map[string]int{}
+	for _, lane := range append(lanes, leased...) {
+		if i, listed := places[lane.Host]; listed {
+			pace.Hosts[i].Jobs += lane.Jobs
+		} else if lane.Jobs > 0 {
+			places[lane.Host], pace.Hosts = len(pace.Hosts), append(pace.Hosts, lane)
 		}
 	}
 	if !counted && len(pace.Hosts) == 1 {

@@ -42,9 +42,7 @@ const overviewPaused = `
 
 const overviewDue = busyLanes + `
 	SELECT (SELECT count(*) FROM busy) AS lanes,
-		(SELECT count(*) FROM jobs WHERE state = 'leased' AND pool = ?1) + (
-			SELECT count(*) FROM leases, json_each(leases.jobs) k CROSS JOIN jobs j ON j.id = k.value
-			WHERE leases.endpoint = ?1 AND j.state = 'queued' AND j.lane NOT IN (SELECT id FROM busy)) AS leased,
+		(SELECT count(*) FROM jobs WHERE state = 'leased' AND pool = ?1) AS leased,
 		(SELECT count(*) FROM (SELECT 1 FROM busy CROSS JOIN jobs ON lane = busy.id
 			WHERE state = 'queued' AND lane IS NOT NULL AND wake_at IS NULL AND hold IS NULL LIMIT ?3)) AS due`
 

@@ -81,8 +81,8 @@ func TestOverviewScansNoGrowingTable(t *testing.T) {
 	for query, args := range map[string][]any{
 		overviewPools: {""}, overviewToday: {""}, overviewMinutes: {""}, overviewCalls: nil, overviewBatches: nil,
 		overviewParked: {1}, overviewPaused: nil, overviewDue: {"single", 1, 1}, overviewHolds: nil,
-		overviewHosts: {"single", 1, true}, overviewGrows: {"single", 1}, overviewLastRetry: {"single", 1},
-		overviewSkippedTicks: nil, selectStory: {1}, selectFields: {1, 1, 1}, selectHosts: {"a", "a", 1},
+		overviewHosts: {"single", 1, true}, overviewLeased: {"single"}, overviewGrows: {"single", 1}, overviewLastRetry: {"single", 1},
+		overviewSkippedTicks: nil, selectStory: {1}, selectRedirects: {1}, selectFields: {1, 1, 1}, selectHosts: {"a", "a", 1},
 	} {
 		var steps []struct {
 			ID, Parent, NotUsed int

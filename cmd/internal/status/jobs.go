@@ -19,6 +19,9 @@ func Story(ctx context.Context, db *store.DB, id int64) (*report.JobStory, error
 	_, job.Reason = hideJobLogin(job.URL, job.Reason)
 	job.URL, job.Error = hideJobLogin(job.URL, job.Error)
 	job.FinalURL = weburl.Redact(job.FinalURL)
+	for i := range job.Redirects {
+		job.Redirects[i].URL = weburl.Redact(job.Redirects[i].URL)
+	}
 	for i := range job.Fields {
 		job.Fields[i].Value = weburl.RedactText(job.Fields[i].Value)
 	}

@@ -113,8 +113,11 @@ func TestPageInABrowser(t *testing.T) {
 	b.await(`all("#jobs tbody tr").length === 1`)
 	click("#jobs .url a")
 	b.await(`all("#page tbody tr").length === 2 && text("#page .url") === "https://shop.example/<img src=x>"`)
-	write(`UPDATE jobs SET state = 'cancelled' WHERE id = 1; UPDATE endings SET extracted = '{"<img src=x>": 12345678901234567}'`)
-	b.await(`text("#page .pill") === "cancelled" && text("#page .value") === "12345678901234567" && ` + onlyText)
+	write(`INSERT INTO daemon_writing VALUES (1); UPDATE jobs SET state = 'done' WHERE id = 1; DELETE FROM daemon_writing;
+		INSERT INTO endings (job_id, ended_at, attempts, credits_billed, extracted, redirects) VALUES (1, datetime('now'), 2, 0,
+			'{"<img src=x>": 12345678901234567}', '[{"url": "https://u:s3cret@shop.example/old", "status": 301}]')`)
+	b.await(`text("#page").includes("301https://shop.example/old")`)
+	b.await(`text("#page .pill") === "done" && text("#page .value") === "12345678901234567" && ` + onlyText)
 
 	click(`nav a[href="#/schedules"]`)
 	click("#page .title a")

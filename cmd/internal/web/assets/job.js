@@ -7,7 +7,7 @@ import { card, clock, el, facts, follow, pill } from "./dom.js";
 export function showJob({ name }, signal) {
   follow(`api/jobs/${encodeURIComponent(name)}`, signal, ({ job, calls }) => [
     card([el("h2", `Job ${job.id}`), pill(job.state)], standing(job)),
-    job.redirects?.length > 0 && card(el("h2", "Redirects"), redirects(job)),
+    job.redirects.length > 0 && card(el("h2", "Redirects"), redirects(job)),
     job.fields.length > 0 && card(el("h2", "Extracted fields"), facts(job.fields.map(field))),
     card(el("h2", "Calls"), callTable(calls.reverse(), "Detail", byDetail)),
   ]);
@@ -23,6 +23,7 @@ const standing = (job) => facts([
   ["Endpoint", job.endpoint],
   ["Host", job.host && jobsLink({ host: job.host }, job.host)],
   ["Batch", job.batch && jobsLink({ batch: job.batch }, job.batch)],
+  ["Same page as", job.same_as && jobLink(job.same_as, `job ${job.same_as}`)],
   ["Found by", job.parent_id && jobLink(job.parent_id, `job ${job.parent_id}`)],
 ]);
 
