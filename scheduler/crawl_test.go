@@ -194,6 +194,22 @@ func TestSitemapsThroughRobotsAndAnIndex(t *testing.T) {
 	})
 }
 
+func TestListedXMLFilesAreReadAsWhatTheyAre(t *testing.T) {
+	simulate(t, func(w *world) {
+		document := ok(`<?xml version="1.0"?><law><h1>Act</h1></law>`)
+		document.Header.Set("Content-Type", "application/xml")
+		w.answer = site(map[string]fetcher.Result{
+			"a.test/map":      ok(`<urlset><loc>/part.xml</loc><loc>/law.xml</loc><loc>/skip.xml</loc><loc>/soft404.xml</loc></urlset>`),
+			"a.test/part.xml": ok(`<urlset><loc>/1</loc></urlset>`), "a.test/1": ok("<h1>One</h1>"),
+			"a.test/law.xml": document, "a.test/soft404.xml": ok(`<?xml version="1.0"?><html><h1>Sorry</h1></html>`),
+		})
+		w.exec(`INSERT INTO jobs (url, sitemap, exclude, extract) VALUES ('a.test/map', 1, 'skip', '{"h":"h1"}')`)
+		w.drain()
+		w.expect(`SELECT substr(url, 16), state, extracted FROM results ORDER BY 1`,
+			`1|done|{"h":"One"} law.xml|done|{"h":"Act"} map|done| part.xml|done| soft404.xml|failed|`)
+	})
+}
+
 func TestASiteGivenForItsSitemapPaysForRobotsOnce(t *testing.T) {
 	simulate(t, func(w *world) {
 		w.cfg.Robots = true

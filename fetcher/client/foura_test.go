@@ -247,6 +247,7 @@ func TestDamagedTextIsNoSuccess(t *testing.T) {
 		"image":                   {"image/png", "\x89PNG\r\n", true},
 		"untyped binary":          {"", "\x00\x01\xfe", true},
 		"windows-1251 in meta":    {"text/html", `<meta charset="windows-1251">` + filler + "\xcf\xf0\xe8", true},
+		"late meta":               {"text/html", filler + filler + `<meta charset="windows-1251">` + "\xcf\xf0\xe8", true},
 		"latin-1 in the header":   {"text/html; charset=ISO-8859-1", filler + "caf\xe9", true},
 		"undeclared legacy":       {"text/html", filler + strings.Repeat("\xcf\xf0\xe8 ", 20), true},
 		"a genuine U+FFFD":        {"text/html; charset=utf-8", filler + "\uFFFD", false},

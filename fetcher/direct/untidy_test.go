@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"crawld/fetcher"
+	"crawld/fetcher/internal/lenient"
 )
 
 var private = fetcher.Config{AllowPrivate: true}
@@ -211,4 +212,27 @@ func TestARefreshIsARedirect(t *testing.T) {
 		t.Fatal(err)
 	}
 	expect(t, client, stay, fetcher.NoFault, "GET/a")
+}
+
+func FuzzAnswer(f *testing.F) {
+	for _, seed := range []string{untidy, chunked + chunks, ok + "Content-Length: 4\r\n a\r\n\r\npage"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, raw string) {
+		ours, theirs := net.Pipe()
+		defer ours.Close()
+		go func() {
+			_, _ = io.WriteString(theirs, raw)
+			theirs.Close()
+		}()
+		tidied := bufio.NewReader(lenient.NewConn(ours))
+		if _, err := tidied.Peek(1); err != nil {
+			return
+		}
+		response, err := http.ReadResponse(tidied, nil)
+		if err != nil {
+			t.Fatalf("net/http refuses the tidied headers: %v", err)
+		}
+		response.Body.Close()
+	})
 }

@@ -14,6 +14,7 @@ import (
 var (
 	replacementChar = []byte("\uFFFD")
 	declaredCharset = regexp.MustCompile(`(?i)(?:charset|<\?xml[^>]*encoding)\s*=\s*["']?([\w-]+)`)
+	lateCharset     = regexp.MustCompile(`(?i)<meta[^<>]*charset\s*=\s*["']?([\w-]+)`)
 	namesUTF8       = regexp.MustCompile(`(?i)^utf[-_]?8$`)
 	textualType     = regexp.MustCompile(`(?i)^\s*$|text/|json|[/+]xml|script|yaml|csv|urlencoded`)
 )
@@ -45,6 +46,9 @@ func isDamaged(header http.Header, text []byte) bool {
 	}
 	const metaWithin, fewest, sparsest = 2048, 16, 200
 	declared := declaredCharset.FindStringSubmatch(contentType + " " + string(call.CutBytes(text, metaWithin)))
+	if declared == nil {
+		declared = lateCharset.FindStringSubmatch(string(text))
+	}
 	if declared != nil && !namesUTF8.MatchString(declared[1]) {
 		return true
 	}

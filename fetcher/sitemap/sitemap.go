@@ -8,10 +8,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
-	"strings"
-	"unicode/utf8"
 
-	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
@@ -39,6 +36,8 @@ type Entry struct {
 	URL weburl.URL
 	// Sitemap is set if the URL comes from an index or robots.txt, and so is itself a sitemap.
 	Sitemap bool
+	// Presumed means that it is listed as a page, and only its name suggests a sitemap.
+	Presumed bool
 }
 
 // Read visits the entries of an XML sitemap or index, an RSS or Atom feed or a
@@ -76,8 +75,18 @@ func Read(file []byte, sitemapURL string, visit func(Entry)) error {
 	return err
 }
 
+// IsOtherXML reports whether text is an XML document in its own right: not a sitemap, a feed or an error page.
+func IsOtherXML(text []byte) bool {
+	start := text[:min(len(text), 4<<10)]
+	first := tags{source: bufio.NewReader(bytes.NewReader(start))}
+	if first.next() != nil || len(first.text) > 0 || rootTag.Match(start) {
+		return false
+	}
+	return formatsByRoot[first.name] == nil && first.name != "error" && first.name != "html"
+}
+
 // rootTag finds XML that follows a server's warnings.
-var rootTag = regexp.MustCompile(`<(\?xml|urlset|sitemapindex|rss|feed)\s*[\s>]`)
+var rootTag = regexp.MustCompile(`<(urlset|sitemapindex|rss|rdf:RDF|feed)[\s>]`)
 
 // startOf gives as much as content can show unread. A failure comes again with the next read.
 func startOf(content *bufio.Reader) []byte {
@@ -139,69 +148,6 @@ func firstByte(content *bufio.Reader) (byte, error) {
 			return c, content.UnreadByte()
 		}
 	}
-}
-
-// entries resolves, counts and hands on what a reader finds.
-type entries struct {
-	base           *weburl.Base
-	visit          func(Entry)
-	listed, usable int
-	bytes          int
-	unusable       error // why the last skipped URL was skipped
-	// held are the pages so far, while every one is an XML file.
-	held     []Entry
-	hasPages bool
-}
-
-func (e *entries) add(ref string, isSitemap bool) error {
-	if e.listed++; e.listed > MaxURLs {
-		return fmt.Errorf("%w: more than %d URLs; split it and list the parts in an index", ErrTooLarge, MaxURLs)
-	}
-	if !utf8.ValidString(ref) {
-		ref, _ = charmap.Windows1252.NewDecoder().String(ref) // every byte has a meaning
-	}
-	if ref = weburl.Trim(ref); ref == "" {
-		e.unusable = errors.New("an entry is empty")
-		return nil
-	}
-	u, err := e.base.Resolve(ref)
-	if err != nil {
-		e.unusable = err
-		return nil
-	}
-	// Short relative entries under a long address could otherwise grow without bound.
-	if e.bytes += len(u.Text); e.bytes > MaxBytes {
-		return fmt.Errorf("%w: its URLs come to more than %d MB", ErrTooLarge, MaxBytes>>20)
-	}
-	e.usable++
-	e.hand(Entry{URL: u, Sitemap: isSitemap})
-	return nil
-}
-
-// hand visits an entry. Some indexes list their parts as if they were pages, so an
-// XML file counts as a sitemap if its name says so, or if nothing else is listed.
-func (e *entries) hand(entry Entry) {
-	address, _, _ := strings.Cut(strings.ToLower(entry.URL.Text), "?")
-	isXML := strings.HasSuffix(strings.TrimSuffix(address, ".gz"), ".xml")
-	switch {
-	case entry.Sitemap, isXML && strings.Contains(address[len(entry.URL.Origin()):], "sitemap"):
-		entry.Sitemap = true
-	case isXML && !e.hasPages:
-		e.held = append(e.held, entry)
-		return
-	default:
-		e.hasPages = true
-		e.release(false)
-	}
-	e.visit(entry)
-}
-
-func (e *entries) release(asSitemaps bool) {
-	for _, entry := range e.held {
-		entry.Sitemap = asSitemaps
-		e.visit(entry)
-	}
-	e.held = nil
 }
 
 func readRobots(content io.Reader, list *entries) error {

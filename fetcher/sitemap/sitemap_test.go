@@ -117,6 +117,13 @@ func TestFaultsAreNeverAnEmptySuccess(t *testing.T) {
 	}
 }
 
+func TestManyXMLFilesArePages(t *testing.T) {
+	got, err := read("<urlset>"+strings.Repeat("<loc>/a.xml</loc>", maxPresumed+1)+"</urlset>", address)
+	if err != nil || strings.Count(got, "http") != maxPresumed+1 || strings.Contains(got, "+") {
+		t.Errorf("got %.80q, %v", got, err)
+	}
+}
+
 func TestURLLimit(t *testing.T) {
 	for listed, want := range map[int]error{MaxURLs: nil, MaxURLs + 1: ErrTooLarge} {
 		visited := 0

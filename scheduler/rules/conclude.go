@@ -47,7 +47,7 @@ type Conclusion struct {
 // is the slow part of a call. A page that lacks its fields makes r a block.
 func (t *Task) Conclude(r *fetcher.Result, got Page, facts Facts) Conclusion {
 	var document *extract.Document
-	if t.WantsFields() || t.form.next != nil {
+	if t.wantsFieldsOf(got) || t.form.next != nil {
 		document = extract.Read(got.Text, got.ContentType, r.FinalURL)
 	}
 	t.blockIfSignedOut(r)

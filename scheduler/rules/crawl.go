@@ -8,6 +8,7 @@ import (
 	"crawld/fetcher"
 	"crawld/fetcher/extract"
 	"crawld/fetcher/page"
+	"crawld/fetcher/sitemap"
 	"crawld/fetcher/weburl"
 	"crawld/store"
 	"crawld/store/queue"
@@ -40,6 +41,12 @@ func (t *Task) maxPages() int {
 
 // seeksSitemap is whether the job asks a site's robots.txt where its sitemaps are.
 func (t *Task) seeksSitemap() bool { return t.Lease.Sitemap && t.Lease.URL == RobotsURL(t.URL) }
+
+// readsSitemap is whether got is to be read as a sitemap. A listed file that was only
+// taken for one is a page after all.
+func (t *Task) readsSitemap(got Page) bool {
+	return t.Lease.Sitemap && (t.Lease.ParentID == 0 || page.IsHTML(got.Text, got.ContentType) || !sitemap.IsOtherXML(got.Text))
+}
 
 // wasLinked is whether the job was found by following links, so that nobody has asked
 // for another site's page that it may redirect to.
@@ -141,7 +148,7 @@ func (t *Task) follow(got Page, document *extract.Document, r *fetcher.Result, e
 	reader := linkReader{scope: s, job: job, asked: asked, final: final, found: found}
 	switch {
 	case end.State != store.Done:
-	case job.Sitemap:
+	case t.readsSitemap(got):
 		if err := reader.readSitemap(got.Body, t.seeksSitemap()); err != nil {
 			end.State, end.Outcome, end.Error = store.Failed, string(fetcher.ApplicationError), err.Error()
 		}

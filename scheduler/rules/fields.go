@@ -19,8 +19,10 @@ type fields struct {
 // WantsFields is whether the job extracts from its page.
 func (t *Task) WantsFields() bool { return t.form.extractor != nil && !t.Lease.Sitemap }
 
+func (t *Task) wantsFieldsOf(got Page) bool { return t.form.extractor != nil && !t.readsSitemap(got) }
+
 func (t *Task) readFields(got Page, document *extract.Document, r *fetcher.Result) fields {
-	if !t.WantsFields() || r.Cause != fetcher.NoFault {
+	if !t.wantsFieldsOf(got) || r.Cause != fetcher.NoFault {
 		return fields{}
 	}
 	f := fields{wanted: true}

@@ -34,7 +34,7 @@ func (lr *linkReader) add(u weburl.URL, way queue.Way, whyNot store.WhyNot) {
 // readSitemap tries the usual place if the file is a robots.txt that names no sitemap.
 func (lr *linkReader) readSitemap(body []byte, isRobots bool) error {
 	err := sitemap.Read(body, lr.final.Text, func(entry sitemap.Entry) {
-		if entry.Sitemap {
+		if entry.Sitemap && (!entry.Presumed || lr.forbids(entry.URL) == 0) {
 			lr.add(entry.URL, queue.SitemapLink, 0)
 			return
 		}
