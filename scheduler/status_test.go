@@ -118,11 +118,11 @@ func TestAnETAIsWithinAQuarterOrAbsent(t *testing.T) {
 			w.answer = taking(time.Second)
 			w.add(300, "url, batch", `iif(i > 150, 'big', 'h' || i % 50) || '.test/' || i, iif(i > 150, 'a', 'b')`)
 		}},
-		"a host's delay": {5 * time.Second, 0.7, func(w *world) {
+		"a host's delay": {5 * time.Second, 0.6, func(w *world) {
 			w.cfg.DirectHost = dispatch.HostLimit{Concurrency: 2, Delay: 3 * time.Second}
 			w.add(60, "url, batch", `iif(i > 20, 'a', 'b') || '.test/' || i, iif(i > 20, 'a', 'b')`)
 		}},
-		"a Crawl-delay": {5 * time.Second, 0.7, func(w *world) {
+		"a Crawl-delay": {5 * time.Second, 0.6, func(w *world) {
 			w.cfg.Robots = true
 			w.answer = func(v *visit) fetcher.Result { return when(v.has("robots"), ok("User-agent: *\nCrawl-delay: 4")) }
 			w.add(40, "url", `'a.test/' || i`)

@@ -157,6 +157,7 @@ func (f forecast) hostSeconds(host report.HostBacklog, o outlook) float64 {
 	if rest > 0 {
 		calls-- // the rest is the first one's delay
 	}
+	calls += float64(o) // the last answer may not be stored yet, nor the last start
 	return rest + calls*each
 }
 
