@@ -13,12 +13,12 @@ const (
 	WaitsForDate
 )
 
-// Held and dated jobs have no index by pool, so only the first 500 of each are read. A pool
-// whose jobs are in neither sample is taken to have them in the rest.
+// Resting lanes and held and dated jobs have no index by pool, so only the first of each are
+// read. A pool whose jobs are in no sample is taken to have them among those not read.
 const selectWait = `SELECT CASE
 	WHEN NOT EXISTS (SELECT 1 FROM job_counts WHERE endpoint = ?1 AND state = 'queued' AND jobs > 0) THEN 0
 	WHEN EXISTS (SELECT 1 FROM lanes INDEXED BY lanes_ready WHERE endpoint = ?1 AND first_job IS NOT NULL AND ready_at IS NULL) THEN 1
-	WHEN EXISTS (SELECT 1 FROM lanes l INDEXED BY lanes_resting WHERE ready_at IS NOT NULL AND endpoint = ?1 AND first_job IS NOT NULL
+	WHEN EXISTS (SELECT 1 FROM (` + firstResting + `) l WHERE endpoint = ?1 AND first_job IS NOT NULL
 		AND EXISTS (SELECT 1 FROM jobs INDEXED BY jobs_due
 			WHERE lane = l.id AND state = 'queued' AND lane IS NOT NULL AND wake_at IS NULL AND hold IS NULL)) THEN 2
 	ELSE coalesce(
@@ -27,11 +27,13 @@ const selectWait = `SELECT CASE
 		(SELECT 5 FROM (` + firstDated + `) WHERE pool = ?1),
 		(SELECT 4 FROM jobs INDEXED BY jobs_held WHERE hold IS NOT NULL LIMIT 1 OFFSET 500),
 		(SELECT 5 FROM jobs INDEXED BY jobs_later WHERE wake_at IS NOT NULL LIMIT 1 OFFSET 500),
+		(SELECT 2 FROM lanes INDEXED BY lanes_resting WHERE ready_at IS NOT NULL LIMIT 1 OFFSET 5000),
 		0) END`
 
 const (
-	firstDated = `SELECT pool, wake_at, run_at, hold FROM jobs INDEXED BY jobs_later WHERE wake_at IS NOT NULL LIMIT 500`
-	firstHeld  = `SELECT pool FROM jobs INDEXED BY jobs_held WHERE hold IS NOT NULL LIMIT 500`
+	firstDated   = `SELECT pool, wake_at, run_at, hold FROM jobs INDEXED BY jobs_later WHERE wake_at IS NOT NULL LIMIT 500`
+	firstResting = `SELECT id, endpoint, first_job FROM lanes INDEXED BY lanes_resting WHERE ready_at IS NOT NULL LIMIT 5000`
+	firstHeld    = `SELECT pool FROM jobs INDEXED BY jobs_held WHERE hold IS NOT NULL LIMIT 500`
 )
 
 // Wait says what an endpoint's jobs wait for, apart from those that are leased.
