@@ -267,3 +267,14 @@ func TestAWaitingHopHoldsNobodyUpAndObeysOrders(t *testing.T) {
 		})
 	}
 }
+
+func TestEveryJobGetsItsTurnAsAProbe(t *testing.T) {
+	simulate(t, func(w *world) {
+		w.answer = func(v *visit) fetcher.Result { return when(v.has("broken") || v.nth == 1, status(503)) }
+		w.add(1, "url", `'a.test/flaky'`)
+		w.add(6, "url", `'a.test/broken' || i`)
+		w.start()
+		w.pass(3 * time.Minute)
+		w.expect(`SELECT state FROM jobs WHERE id = 1`, "done")
+	})
+}

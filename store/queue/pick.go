@@ -1,6 +1,7 @@
 package queue
 
 import (
+	"cmp"
 	"container/heap"
 
 	"crawld/store/internal/sqlconn"
@@ -141,16 +142,22 @@ func (p *picker) readAhead(lane *laneCursor, jobs int) {
 	lane.exhausted = len(lane.ahead) < jobs
 }
 
-// findProbe returns a job that has not failed yet, if it soon finds one. It looks from
-// the end of the lane, since broken URLs tend to stand together.
-func (p *picker) findProbe(lane *laneCursor) (id int64, found bool) {
-	var progress Progress
+// findProbe returns the job that has failed least, so that each gets its turn. Among equals it
+// prefers setbacks to tries, and the end of the lane, since broken URLs tend to stand together.
+func (p *picker) findProbe(lane *laneCursor) (best int64, found bool) {
+	var (
+		id              int64
+		progress, least Progress
+	)
+	failures := func(p Progress) int { return p.Tries + p.Setbacks }
 	p.tx.conn.Each(`SELECT id, (SELECT progress FROM jobs j WHERE j.id = due.id)
 		FROM (`+dueInLane+` ORDER BY priority, id DESC LIMIT 1000) due`, []any{lane.id}, []any{&id, &progress}, func() bool {
-		found = progress.Tries+progress.Setbacks == 0
-		return !found
+		if !found || cmp.Or(failures(progress)-failures(least), progress.Tries-least.Tries) < 0 {
+			best, least, found = id, progress, true
+		}
+		return failures(least) > 0
 	})
-	return id, found
+	return best, found
 }
 
 var setHeads = sqlconn.NewBulkStatement("id, priority, job",
