@@ -17,3 +17,7 @@ UPDATE sessions SET filled_by = first.url FROM (
     SELECT session, url, min(id) FROM jobs
     WHERE EXISTS (SELECT 1 FROM sessions) AND state = 'done' AND session IS NOT NULL GROUP BY session
 ) first WHERE first.session = name AND ready;
+
+-- Each session's open jobs, its first one first. A schedule's run comes before what is left of its list.
+CREATE INDEX jobs_session ON jobs (session, priority DESC, schedule_id IS NULL, id)
+    WHERE session <> '' AND state IN ('queued', 'leased');

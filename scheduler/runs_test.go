@@ -128,3 +128,41 @@ func TestJobsThatExpireAreNotFetched(t *testing.T) {
 		w.check(summary.Verdict() == report.NotFetched && len(summary.Failures) == 2, "the summary is %+v", summary)
 	})
 }
+
+func TestALoginGoesFirstWhereverItWaits(t *testing.T) {
+	simulate(t, func(w *world) {
+		w.start()
+		w.exec(`UPDATE pools SET state = 'paused' WHERE endpoint = 'proxy';
+			INSERT INTO jobs (url, session, endpoint, method) VALUES ('a.test/login', 's', 'proxy', 'POST'), ('a.test/page', 's', 'single', NULL)`)
+		w.pass(time.Hour)
+		w.exec(`UPDATE pools SET state = 'running'`)
+		w.drain()
+		w.equal("the calls", w.trail(""), "a.test/login a.test/page")
+	})
+}
+
+func TestPagesLeftOverFromAFailedLoginWaitForTheNextRuns(t *testing.T) {
+	simulate(t, func(w *world) {
+		w.answer = func(v *visit) fetcher.Result { return when(v.n == 1, status(401)) }
+		w.exec(`INSERT INTO jobs (url, session, batch, method) VALUES ('a.test/login', 's', 'list', 'POST'), ('a.test/page', 's', 'list', NULL);
+			INSERT INTO schedules (name, cron, repeat_batch) VALUES ('list', '@hourly', 'list')`)
+		w.start()
+		w.pass(90 * time.Minute)
+		w.equal("the calls", w.trail(""), "a.test/login a.test/login a.test/page a.test/page")
+	})
+}
+
+func TestACancelledLoginFillsNoSession(t *testing.T) {
+	simulate(t, func(w *world) {
+		w.answer = taking(time.Second)
+		w.exec(`INSERT INTO jobs (url, session, priority) VALUES ('a.test/login', 's', 9), ('a.test/page', 's', 0)`)
+		w.start()
+		w.pass(500 * time.Millisecond)
+		w.exec(`UPDATE jobs SET state = 'cancelled'`)
+		w.pass(time.Minute)
+		w.exec(`UPDATE jobs SET state = 'queued'`)
+		w.drain()
+		w.expectCalls("", 3)
+		w.equal("calls at once", w.peak(""), 1)
+	})
+}

@@ -6,6 +6,7 @@ import (
 
 	"crawld/fetcher"
 	"crawld/scheduler/dispatch"
+	"crawld/scheduler/rules"
 	"crawld/store/queue"
 )
 
@@ -43,6 +44,9 @@ func (ss *sessions) load(tx *queue.Tx, name string, now time.Time) (*dispatch.Se
 		}
 		state := dispatch.SessionState{Filled: row.Filled, FilledBy: row.FilledBy}
 		s = &session{Session: &dispatch.Session{Name: name, Shared: shared, SessionState: state}, stored: stored}
+		if !row.Filled {
+			s.Login = rules.Login(tx.FirstInSession(name))
+		}
 		if !tx.Failed() {
 			ss.known[name] = s
 		}

@@ -32,6 +32,9 @@ type Session struct {
 	Name   string
 	Shared *fetcher.Session
 	SessionState
+	// Login is the job, leased or not, that was first in line when the empty session was
+	// loaded, if that is a login. It is nil once the session's other jobs are held for it.
+	Login *queue.Job
 
 	deleted bool
 	// filling lets the jobs of an empty session go one at a time. They are not held
@@ -60,7 +63,7 @@ func (s *Session) observe(job *Job, r *fetcher.Result, report *queue.Report, now
 		return
 	}
 	switch {
-	case report.Ending == nil:
+	case report.Ending == nil, job.Lease.Void():
 	case report.Ending.State == store.Done:
 		s.turnedAway = nil
 		if !s.Filled {
@@ -102,24 +105,26 @@ type firstJob struct {
 	// isLogin means that the others are no use without it: it sends data, or has a
 	// higher priority than they. They then stay held if it fails.
 	isLogin bool
-	// called is whether it has made a call; no other job then takes its place.
-	called bool
+	// settled is whether it has made a call or was waited for; no other job then takes its place.
+	settled bool
 	// giveUpAt is zero while its call is under way.
 	giveUpAt time.Time
 }
 
 func (f *firstJob) hold() queue.Hold {
-	hold := queue.Hold{HoldKey: f.Session.holdKey(), Awaits: queue.AwaitsFirstJob, JobID: f.Lease.ID,
-		Reason: "waiting for the session's first job"}
 	if f.isLogin {
-		hold.Awaits, hold.URL, hold.Reason = queue.AwaitsLogin, f.Lease.URL, f.loginReason("has not succeeded yet")
+		return f.Session.loginHold(f.Lease.Job, loginPending)
 	}
-	return hold
+	return queue.Hold{HoldKey: f.Session.holdKey(), Awaits: queue.AwaitsFirstJob, JobID: f.Lease.ID,
+		Reason: "waiting for the session's first job"}
 }
 
-func (f *firstJob) loginReason(state string) string {
-	return fmt.Sprintf("the login of session %q, job %d, %s; its pages go once it has succeeded, "+
-		"or without it after crawld resume --session NAME", f.Session.Name, f.Lease.ID, state)
+const loginPending = "has not succeeded yet"
+
+func (s *Session) loginHold(login *queue.Job, state string) queue.Hold {
+	return queue.Hold{HoldKey: s.holdKey(), Awaits: queue.AwaitsLogin, JobID: login.ID, URL: login.URL,
+		Reason: fmt.Sprintf("the login of session %q, job %d, %s; its pages go once it has succeeded, "+
+			"or without it after crawld resume --session NAME", s.Name, login.ID, state)}
 }
 
 // sessions holds the first job of each empty session that has one.
@@ -132,15 +137,21 @@ func (ss sessions) offer(job *Job, now time.Time, holds *holds, out *outbox) {
 	if s == nil || s.Filled || s.deleted {
 		return
 	}
+	if _, held := holds.Get(s.holdKey()); !held && s.Login != nil {
+		holds.place(s.loginHold(s.Login, loginPending), out)
+		s.save(out)
+	}
+	s.Login = nil
 	first, lease := ss[s.Name], job.Lease
 	hold, held := holds.Get(s.holdKey())
 	switch {
 	case first == nil && held && !hold.Admits(lease.Job), first == nil && s.firstFailed && !job.SendsData():
 		return
 	case first == nil:
-		first = &firstJob{Job: job, isLogin: job.SendsData() || hold.Awaits == queue.AwaitsLogin}
+		awaited := hold.Awaits == queue.AwaitsLogin
+		first = &firstJob{Job: job, isLogin: job.SendsData() || awaited, settled: awaited}
 		s.save(out) // deleting its row is how a person lifts the hold
-	case !first.called && (&Call{Job: job}).before(&Call{Job: first.Job}):
+	case !first.settled && (&Call{Job: job}).before(&Call{Job: first.Job}):
 		first = &firstJob{Job: job, isLogin: job.SendsData() || lease.Priority > first.Lease.Priority}
 	case lease.Priority < first.Lease.Priority:
 		first.isLogin = true
@@ -166,7 +177,7 @@ func (ss sessions) firstOf(job *Job) *firstJob {
 func (ss sessions) begin(job *Job, now time.Time, holds *holds, out *outbox) {
 	ss.offer(job, now, holds, out) // the job that was first when it was leased may have failed since
 	if first := ss.firstOf(job); first != nil {
-		first.called, first.giveUpAt = true, time.Time{}
+		first.settled, first.giveUpAt = true, time.Time{}
 	}
 }
 
@@ -176,9 +187,7 @@ func (ss sessions) release(job *Job, report *queue.Report, now time.Time, holds 
 	switch {
 	case first == nil:
 	case first.isLogin && report.Ending != nil && !job.Session.Filled:
-		hold := first.hold()
-		hold.Reason = first.loginReason("failed (" + report.Ending.Error + ")")
-		holds.announce(hold, job.Endpoint, now, out)
+		holds.announce(job.Session.loginHold(job.Lease.Job, "failed ("+report.Ending.Error+")"), job.Endpoint, now, out)
 		ss.drop(first, holds, out)
 	case report.Ending != nil, job.Lease.Void(), job.Lease.Expired(now), report.Hold != queue.HoldKey{},
 		report.WakeAt.Sub(now) > longestPause:

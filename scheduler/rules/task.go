@@ -93,8 +93,23 @@ func (t *Task) NextEndpoint() fetcher.Endpoint {
 func (t *Task) ReadsPage() bool { return t.form.extractor != nil || t.FollowsLinks() }
 
 // SendsData is whether the job does more than ask for a page.
-func (t *Task) SendsData() bool {
-	return t.Request.Method != http.MethodGet && t.Request.Method != http.MethodHead
+func (t *Task) SendsData() bool { return sendsData(t.Lease.Job) }
+
+func sendsData(job *queue.Job) bool {
+	return methodOf(job) != http.MethodGet && methodOf(job) != http.MethodHead
+}
+
+func methodOf(job *queue.Job) string {
+	return cmp.Or(strings.ToUpper(strings.TrimSpace(job.Method)), http.MethodGet)
+}
+
+// Login returns a session's first job if the others are no use without it, and otherwise nil.
+// outranks is whether they all have a lower priority.
+func Login(first *queue.Job, outranks bool) *queue.Job {
+	if first != nil && (outranks || sendsData(first)) {
+		return first
+	}
+	return nil
 }
 
 // MayResend is whether the job may be sent again after a request that may have arrived.
@@ -104,7 +119,7 @@ func mayResend(job *queue.Job) bool { return job.MaxAttempts > 1 || repeatable(j
 
 // repeatable is whether sending the job twice does no harm.
 func repeatable(job *queue.Job) bool {
-	request := fetcher.Request{Method: cmp.Or(strings.ToUpper(strings.TrimSpace(job.Method)), http.MethodGet)}
+	request := fetcher.Request{Method: methodOf(job)}
 	return request.Repeatable()
 }
 
