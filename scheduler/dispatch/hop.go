@@ -36,6 +36,7 @@ func (d *Dispatcher) Redirected(c *Call, r *fetcher.Result, now time.Time) {
 		batch := d.outbox.write()
 		batch.Claims, batch.claiming = append(batch.Claims, claim), append(batch.claiming, next)
 		d.outbox.claims++
+		d.outbox.ask(CommitSoon)
 		return
 	}
 	d.enqueue(next, now)

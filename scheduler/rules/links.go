@@ -2,6 +2,7 @@ package rules
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"slices"
@@ -76,7 +77,8 @@ func (lr *linkReader) readPage(got Page, document *extract.Document, header http
 	if lr.next != nil {
 		next, err := lr.next.find(lr.asked, lr.final, header, links, document)
 		// A browser would GET a link on a page, whatever request brought the page.
-		lr.addNext(next, err, !sendsData || lr.next.param != "" || !page.IsHTML(got.Text, got.ContentType))
+		isLink := sendsData && lr.next.param == "" && page.IsHTML(got.Text, got.ContentType) && !json.Valid(got.Text)
+		lr.addNext(next, err, !isLink)
 	}
 	for _, link := range links {
 		if lr.job.Role == queue.AssetRole {
