@@ -278,3 +278,56 @@ func TestEveryJobGetsItsTurnAsAProbe(t *testing.T) {
 		w.expect(`SELECT state FROM jobs WHERE id = 1`, "done")
 	})
 }
+
+func TestAHostThatAskedForAWaitHasNotBeenSilent(t *testing.T) {
+	simulate(t, func(w *world) {
+		w.cfg.DirectHost.Concurrency = 1
+		w.answer = func(v *visit) fetcher.Result {
+			switch passed := v.at.Sub(epoch); {
+			case v.has("sound"), passed > 61*time.Minute:
+				return ok("page")
+			case passed < time.Minute:
+				return busy(429, time.Hour)
+			}
+			return timeout
+		}
+		w.add(50, "url", `'busy.test/' || i`)
+		w.add(50, "url", `'sound.test/' || i`)
+		w.start()
+		w.pass(80 * time.Minute)
+		w.expectStates("done|100")
+	})
+}
+
+func TestAHostThatWasGivenUpIsStillProbed(t *testing.T) {
+	simulate(t, func(w *world) {
+		w.answer = func(v *visit) fetcher.Result { return when(v.has("dead") && v.at.Sub(epoch) < 64*time.Minute, timeout) }
+		w.add(50, "url", `'dead.test/' || i`)
+		w.add(100, "url", `'sound.test/' || i`)
+		w.add(240, "url, run_at", `'dead.test/later' || i, datetime('2090-03-01 13:00:00', (5 * i) || ' seconds')`)
+		w.start()
+		w.pass(81 * time.Minute)
+		w.expect(`SELECT DISTINCT state FROM jobs WHERE id <= 50`, "failed")
+		w.expect(`SELECT DISTINCT state FROM jobs WHERE run_at > '2090-03-01 13:05'`, "done")
+	})
+}
+
+func TestAProbeThatIsRedirectedStillHoldsTheListBack(t *testing.T) {
+	simulate(t, func(w *world) {
+		w.answer = func(v *visit) fetcher.Result {
+			switch {
+			case v.Endpoint != fetcher.Direct:
+			case v.has("blocked"):
+				return status(403)
+			case v.has("a.test"):
+				return redirect(fmt.Sprint("//slow.test/", v.n))
+			default:
+				v.takes = 2 * time.Second
+			}
+			return ok("page")
+		}
+		w.add(150, "url, fallback", `'a.test/' || iif(i <= 2, 'blocked', 'good') || i, 'browser'`)
+		w.drain()
+		w.check(len(w.seen("browser")) <= 6, "%d calls on browser", len(w.seen("browser")))
+	})
+}

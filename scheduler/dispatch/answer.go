@@ -42,7 +42,7 @@ func (d *Dispatcher) Answered(c *Call, r *fetcher.Result, now time.Time) rules.F
 		facts.HostWaits = host.answers.pauses < robotsPatience
 	case r.Cause == fetcher.NoAnswer:
 		// While no other host answers either, the fault may be ours.
-		facts.Excused = p.offline() || wasTroubled && !p.answeredAt.After(host.answers.since)
+		facts.Excused = p.offline() || wasTroubled && !p.answeredAt.After(host.downSince)
 	}
 	return facts
 }
@@ -69,14 +69,11 @@ func (d *Dispatcher) vacate(c *Call, r *fetcher.Result, now time.Time) (retryAt 
 	if r.Status != 0 {
 		p.routeOf(c).serve(c.startedAt)
 	}
-	if !host.observe(e, now) {
-		return retryAt
+	paused := host.observe(e, now)
+	if paused && e.down() {
+		paused = !host.giveUp(p.answeredAt, now)
 	}
-	down := r.Cause == fetcher.NoAnswer || e.robotsDown && r.HostWait == 0
-	if down && now.Sub(host.answers.since) >= giveUpAfter && p.answeredAt.After(host.answers.since) {
-		host.answers.resume(now)
-		host.givenUpUntil = now.Add(giveUpGap)
-	} else {
+	if paused {
 		d.paused(p, l, &host.answers, now)
 	}
 	return retryAt

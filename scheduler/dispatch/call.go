@@ -24,6 +24,8 @@ type Job struct {
 	// probes means that it tries the endpoint although that is ruled out.
 	track  *track
 	probes bool
+	// probe is the trial that such a job stays in while it follows redirects.
+	probe *trial
 }
 
 // Call is one request: a job's own, the next hop of its redirect, or the robots.txt

@@ -205,6 +205,41 @@ func TestDispatcher(t *testing.T) {
 	}
 }
 
+// A call waits for its mark for as long as someone holds the write lock.
+func TestCallsThatAreMarkedLateObeyWhatHoldsThen(t *testing.T) {
+	post := store.Input{Method: "POST"}
+	for name, c := range map[string]struct {
+		delay     time.Duration
+		leased    func(*rig)
+		meanwhile func(*rig)
+		want      string
+	}{
+		"the host's delay": {time.Second, lease(post, "a.test/1", "a.test/2"), pass(0), "call a.test/1, back a.test/2"},
+		"the job's expiry": {0, lease(store.Input{Method: "POST", ExpiresAt: store.At(epoch.Add(time.Second))}, "a.test/1"), pass(0), "back a.test/1"},
+		"the host's pause": {0, func(r *rig) {
+			lease(store.Input{}, "a.test/1")(r)
+			lease(post, "a.test/2")(r)
+		}, answer("a.test/1", canned.Busy(429, time.Minute)), "rest a.test 1m0s, back a.test/1, back a.test/2"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := &rig{t: t, d: New(Config{DirectHost: HostLimit{Concurrency: 2, Delay: c.delay}}, 1), now: epoch}
+			r.settle()
+			c.leased(r)
+			for range 3 {
+				r.out = append(r.out, r.d.Ready(r.now).Calls...)
+				r.now = r.now.Add(time.Second)
+			}
+			late := r.d.TakeBatch(r.now)
+			c.meanwhile(r)
+			r.d.Stored(late, r.now)
+			r.settle()
+			if got := strings.Join(r.said, ", "); got != c.want {
+				t.Errorf("got %s, want %s", got, c.want)
+			}
+		})
+	}
+}
+
 func TestRobotsFilesAreBoundedInBytes(t *testing.T) {
 	var body strings.Builder
 	body.WriteString("User-agent: *\n")

@@ -76,6 +76,15 @@ func (j *Job) skipsEndpoint() bool {
 	return false
 }
 
+// keepProbing is for a redirect, which does not yet show whether the endpoint works: a
+// probe stays in its trial until its lease ends.
+func (j *Job) keepProbing() {
+	if j.probes && j.probe == nil {
+		j.probe = &j.track.trial
+		j.probe.calls++
+	}
+}
+
 // observe takes in a result. It does nothing on a nil track.
 func (t *track) observe(url string, r *fetcher.Result) {
 	switch {

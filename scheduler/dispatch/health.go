@@ -19,10 +19,10 @@ const (
 // trouble it is paused for longer and longer, and after each pause one call probes it.
 type health struct {
 	failed streak
-	// pauses counts the pauses in a row, of which the first began at since.
-	pauses                       int
-	since, pausedAt, pausedUntil time.Time
-	reason                       string
+	// pauses counts the pauses in a row.
+	pauses                int
+	pausedAt, pausedUntil time.Time
+	reason                string
 	// servedAt is the start of the last call that went well.
 	servedAt time.Time
 	probe    trial
@@ -52,9 +52,6 @@ func (h *health) pause(reason string, wait time.Duration, start, now time.Time) 
 	if start.After(h.pausedAt) {
 		if wait == 0 {
 			wait = time.Duration(min(float64(firstPause)*math.Pow(1.5, float64(h.pauses)), float64(longestPause)))
-		}
-		if h.pauses == 0 {
-			h.since = now
 		}
 		h.pauses++
 		h.pausedAt = now

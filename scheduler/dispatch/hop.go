@@ -22,6 +22,7 @@ const (
 // Redirected ends a call on direct whose answer leads on, and puts the next hop in line.
 func (d *Dispatcher) Redirected(c *Call, r *fetcher.Result, now time.Time) {
 	d.vacate(c, r, now)
+	c.keepProbing()
 	d.finish(c)
 	url, _ := weburl.Settle(r.Next.URL) // the fetcher has settled it
 	next := &Call{Job: c.Job, Request: r.Next, URL: url, asker: c.asker, hop: &hop{began: c.startedAt, redirect: *r}}

@@ -18,24 +18,26 @@ const (
 	// blockedAfter different URLs that no endpoint could get make a host count as blocking all.
 	blockedAfter = 20
 	// A host that has been down for giveUpAfter while others answered fails its waiting
-	// jobs, for as long as they keep coming with less than giveUpGap between them.
+	// jobs, for giveUpFor after each probe that fails.
 	giveUpAfter = time.Hour
-	giveUpGap   = 10 * time.Second
+	giveUpFor   = 10 * time.Second
 )
 
 // host counts and spaces the calls to one host, and knows how it is faring.
 type host struct {
-	key        hostKey
-	lanes      int
-	slots      trial
-	lastStart  time.Time
-	crawlDelay time.Duration
+	key   hostKey
+	lanes int
+	slots trial
+	// lastStart is when a call last took a slot or went out, and lastSent when one went out.
+	lastStart, lastSent time.Time
+	crawlDelay          time.Duration
 	// promised is the latest time at which a redirected job was told to come back.
 	promised time.Time
 
 	// answers is whether it answers at all, and blocks whether it turns FourA away.
 	answers, blocks health
-	givenUpUntil    time.Time
+	// downSince is its first pause since it last gave a sign of life, or zero.
+	downSince, givenUpUntil time.Time
 
 	slowdown time.Duration
 	slowedAt time.Time
@@ -55,8 +57,14 @@ type evidence struct {
 	start  time.Time
 }
 
+// down is whether the host gave neither what was wanted nor a time to come back.
+func (e evidence) down() bool { return e.Cause == fetcher.NoAnswer || e.robotsDown && e.HostWait == 0 }
+
 // observe takes in how the host answered, and reports whether that paused it.
 func (h *host) observe(e evidence, now time.Time) (paused bool) {
+	if e.Status != 0 && !e.down() {
+		h.downSince = time.Time{}
+	}
 	silent, throttled := e.Cause == fetcher.NoAnswer, e.Cause == fetcher.Throttled
 	switch {
 	case e.robotsDown:
@@ -82,6 +90,20 @@ func (h *host) observe(e evidence, now time.Time) (paused bool) {
 		}
 	}
 	return inTrouble && h.answers.pause(reason, e.HostWait, e.start, now)
+}
+
+// giveUp is for a host that a call has just found down and paused. If that has lasted, and
+// another host has answered since it began, it ends the pause so that the waiting jobs fail.
+func (h *host) giveUp(answeredAt, now time.Time) (givenUp bool) {
+	if h.downSince.IsZero() {
+		h.downSince = now
+	}
+	if now.Sub(h.downSince) < giveUpAfter || !answeredAt.After(h.downSince) {
+		return false
+	}
+	h.answers.resume(now)
+	h.givenUpUntil = now.Add(giveUpFor)
+	return true
 }
 
 func (h *host) slowDown(e evidence, now time.Time) {

@@ -75,6 +75,9 @@ func (d *Dispatcher) release(c *Call, report *queue.Report, now time.Time) {
 	if c.asker != nil {
 		d.pools.offer(d.robots.end(c.asker.URL))
 	}
+	if c.probe != nil {
+		d.pools.offer(c.probe.end())
+	}
 	d.sessions.release(c.Job, report, now, &d.holds, &d.outbox)
 	d.outbox.report(report)
 	goesAgain := report.Ending == nil && !report.WakeAt.After(now)

@@ -62,6 +62,11 @@ func (o *outbox) write() *Batch {
 	return &o.batch
 }
 
+func (o *outbox) send(c *Call, now time.Time) {
+	c.host.lastStart, c.host.lastSent = now, now
+	o.calls = append(o.calls, c)
+}
+
 func (o *outbox) report(report *queue.Report) {
 	batch := o.write()
 	batch.Reports = append(batch.Reports, report)

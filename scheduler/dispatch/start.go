@@ -100,7 +100,6 @@ func (d *Dispatcher) divert(p *pool, c *Call, now time.Time) bool {
 	case c.permit.Forbidden != "":
 		report = c.Failed(fetcher.Blocked, c.permit.Forbidden)
 	case l.host.givenUpUntil.After(now) && c.beginsJob():
-		l.host.givenUpUntil = now.Add(giveUpGap)
 		report = c.Failed(fetcher.ApplicationFail, "not sent: for an hour "+l.host.answers.reason+", while other hosts answered")
 	default:
 		return false
@@ -224,7 +223,7 @@ func (d *Dispatcher) start(p *pool, now time.Time) {
 		d.sessions.begin(c.Job, now, &d.holds, &d.outbox)
 	}
 	if c.rank() > 0 || !c.Lease.Since.IsZero() {
-		d.outbox.calls = append(d.outbox.calls, c)
+		d.outbox.send(c, now)
 		return
 	}
 	batch := d.outbox.write()
@@ -233,12 +232,12 @@ func (d *Dispatcher) start(p *pool, now time.Time) {
 }
 
 // sendMarked lets a call go whose lease now says that it may have been sent, unless
-// an order has come against it meanwhile.
+// something has come against it meanwhile: the commit may have waited long for its lock.
 func (d *Dispatcher) sendMarked(c *Call, now time.Time) {
 	p := d.pools.of(c.Endpoint)
-	if !c.Lease.Void() && !d.held(p, c) {
-		c.host.lastStart = now
-		d.outbox.calls = append(d.outbox.calls, c)
+	readyAt := times.Latest(c.lane.pausedUntil(), c.host.lastSent.Add(c.lane.delay()))
+	if !c.outlived(now) && !d.held(p, c) && !readyAt.After(now) {
+		d.outbox.send(c, now)
 		return
 	}
 	d.vacate(c, &fetcher.Result{Outcome: fetcher.Interrupted, Cause: fetcher.Cancelled, Unsent: true}, now)
