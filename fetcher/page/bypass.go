@@ -39,9 +39,9 @@ func (b *bypass) note(tag *skimmedTag) {
 	if tag.closes || isFormatting(tag.atom) || tag.atom == atom.Html || tag.atom == atom.Body {
 		return
 	}
-	for _, value := range tag.quoted {
-		if b.isVerbatim(value, "&") {
-			b.pieces = append(b.pieces, piece{span: value, isValue: true})
+	for _, attribute := range tag.attributes {
+		if attribute.quoted && b.isVerbatim(attribute.value, "&") {
+			b.pieces = append(b.pieces, piece{span: attribute.value, isValue: true})
 		}
 	}
 	// After "<!--", a script may go on past its first end tag.

@@ -1,7 +1,6 @@
 package page
 
 import (
-	"bytes"
 	"net/http"
 	"slices"
 	"strings"
@@ -60,13 +59,16 @@ func Links(text []byte, contentType, pageURL string, header http.Header, also Us
 			found.addCSS(string(s.raw))
 		case s.kind == html.TextToken && anchor != "" && NamesSigningOut(string(s.raw)):
 			found.add(anchor, SignsOut)
-		case s.kind == html.EndTagToken && anchor != "" && bytes.EqualFold(s.raw, []byte("</a>")):
+		case s.closedTag() == atom.A:
 			anchor = ""
 		case s.tag == atom.A && also&SignsOut != 0:
 			anchor = s.attr("href")
 		case s.tag == atom.Meta:
 			name := strings.ToLower(strings.TrimSpace(s.attr("name")))
 			noFollow = noFollow || (name == "robots" || name == robotName) && forbidsFollowing(s.attr("content"))
+		}
+		if s.kind != html.StartTagToken {
+			continue
 		}
 		found.addLinksOfTag(s)
 		if also&Needed != 0 {

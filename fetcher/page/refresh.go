@@ -116,10 +116,8 @@ func (f *forward) scan(text []byte, pageURL string) {
 		switch {
 		case isInert(s.tag):
 			inert++
-		case s.kind == html.EndTagToken:
-			if name, _ := s.TagName(); isInert(atom.Lookup(name)) {
-				inert = max(0, inert-1)
-			}
+		case isInert(s.closedTag()):
+			inert = max(0, inert-1)
 		case inert > 0:
 		case s.kind == html.TextToken && !isRaw:
 			f.shown += len(bytes.TrimSpace(s.raw))

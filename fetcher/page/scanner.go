@@ -8,84 +8,79 @@ import (
 	"golang.org/x/net/html/atom"
 )
 
-// longTag is the length past which a tag may have an outlandish number of attributes.
-const longTag = 4 << 10
-
-// scanner walks the tokens of a page without building a tree.
+// scanner walks the text and tags of a page without building a tree. It finds what
+// html.Tokenizer does, and a fuzz test holds it to that, with two exceptions: a crawler
+// runs no scripts and shows no frames, so <noscript> and <noframes> hold markup; and a
+// tag that closes itself, as <title/> does in SVG, has no content.
 type scanner struct {
-	*html.Tokenizer
-	rest    []byte // what follows the current token
-	raw     []byte // the current token as written
-	kind    html.TokenType
-	tag     atom.Atom // zero unless the token is a known start tag
-	attrs   []attribute
-	unread  bool // the tag has attributes that are not yet in attrs
-	swollen bool
+	text []byte
+	// at is where the current token ends, and raw is that token as it is written.
+	at   int
+	raw  []byte
+	kind html.TokenType // text, a start tag or an end tag
+	tag  atom.Atom      // zero unless the token is a known start tag
+	last skimmedTag
 }
 
-type attribute struct {
-	name, value []byte
-}
-
-func newScanner(text []byte) *scanner {
-	s := &scanner{rest: text}
-	s.restart()
-	return s
-}
-
-func (s *scanner) restart() {
-	s.Tokenizer, s.swollen = html.NewTokenizer(bytes.NewReader(s.rest)), false
-}
+func newScanner(text []byte) *scanner { return &scanner{text: text} }
 
 // next moves to the next token and reports whether there is one.
 func (s *scanner) next() bool {
-	// At each tag the tokenizer clears a map as large as the longest attribute
-	// list so far, so one huge tag would make the rest of the page quadratic.
-	if s.swollen && !hasRawText(s.tag) {
-		s.restart()
-	}
-	s.kind = s.Next()
-	n := len(s.Raw())
-	s.raw, s.rest = s.rest[:n], s.rest[n:]
-	s.tag, s.attrs, s.unread = 0, s.attrs[:0], false
-	if s.kind == html.StartTagToken || s.kind == html.SelfClosingTagToken {
-		var name []byte
-		name, s.unread = s.TagName()
-		s.tag = atom.Lookup(name)
-		s.swollen = s.swollen || n > longTag
-		// A crawler runs no scripts and shows no frames, so their stand-ins are markup.
-		if s.tag == atom.Noscript || s.tag == atom.Noframes || s.kind == html.SelfClosingTagToken {
-			s.NextIsNotRawText()
+	for s.tag = 0; s.at < len(s.text); s.at = commentEnd(s.text, s.at) {
+		textEnd := s.last.content.end
+		if textEnd <= s.at {
+			textEnd = markupFrom(s.text, s.at)
 		}
-	}
-	return s.kind != html.ErrorToken
-}
-
-func hasRawText(tag atom.Atom) bool {
-	switch tag {
-	case atom.Script, atom.Style, atom.Textarea, atom.Title, atom.Iframe, atom.Noembed, atom.Xmp, atom.Plaintext:
-		return true
+		switch {
+		case textEnd > s.at:
+			s.kind, s.raw, s.at = html.TextToken, s.text[s.at:textEnd], textEnd
+			return true
+		case startsTag(s.text, s.at):
+			s.last.read(s.text, s.at)
+			s.kind, s.raw, s.at = html.EndTagToken, s.text[s.at:s.last.end], s.last.end
+			if !s.last.closes {
+				s.kind, s.tag = html.StartTagToken, s.last.atom
+			}
+			return !s.last.cut
+		}
 	}
 	return false
 }
 
-// attributes gives those of the current start tag.
-func (s *scanner) attributes() []attribute {
-	for s.unread {
-		var attr attribute
-		attr.name, attr.value, s.unread = s.TagAttr()
-		s.attrs = append(s.attrs, attr)
+// closedTag names the current end tag; zero for any other token.
+func (s *scanner) closedTag() atom.Atom {
+	if s.kind != html.EndTagToken {
+		return 0
 	}
-	return s.attrs
+	return s.last.atom
 }
 
+// lookup finds an attribute of the current start tag by its name in lower case.
 func (s *scanner) lookup(name string) (value string, found bool) {
-	for _, attr := range s.attributes() {
-		if string(attr.name) == name {
-			return string(attr.value), true
+	if s.kind != html.StartTagToken {
+		return "", false
+	}
+	for _, a := range s.last.attributes {
+		if a.name.end-a.name.start == len(name) && bytes.EqualFold(s.text[a.name.start:a.name.end], []byte(name)) {
+			return s.valueOf(a), true
 		}
 	}
 	return "", false
+}
+
+// valueOf leaves to the tokenizer any value with more to decode than "&amp;".
+func (s *scanner) valueOf(a skimmedAttribute) string {
+	value := string(s.text[a.value.start:a.value.end])
+	if strings.Count(value, "&") == strings.Count(value, "&amp;") && strings.IndexByte(value, '\r') < 0 && strings.IndexByte(value, 0) < 0 {
+		return strings.ReplaceAll(value, "&amp;", "&")
+	}
+	if a.quoted {
+		value = string(s.text[a.value.start-1 : a.value.end+1])
+	}
+	tokens := html.NewTokenizer(strings.NewReader("<a a=" + value + ">"))
+	tokens.Next()
+	_, decoded, _ := tokens.TagAttr()
+	return string(decoded)
 }
 
 func (s *scanner) attr(name string) string {

@@ -78,13 +78,13 @@ func (p *pageSize) add(tag *skimmedTag, text []byte) error {
 		p.elements++
 	}
 	if tag.atom == atom.Html || tag.atom == atom.Body {
-		p.merged += tag.attributes
+		p.merged += len(tag.attributes)
 	}
 	p.reopened += p.unclosed.take(tag, text[tag.start:tag.end])
 	switch {
 	case p.elements > maxElements:
 		return fmt.Errorf("the page has more than %d elements", maxElements)
-	case max(tag.attributes, p.merged) > maxAttributes:
+	case max(len(tag.attributes), p.merged) > maxAttributes:
 		return fmt.Errorf("an element has more than %d attributes", maxAttributes)
 	case p.reopened > maxReopened:
 		return errors.New("the page leaves too many formatting tags, such as <b> or <font>, unclosed")
@@ -120,7 +120,7 @@ func (f *formatting) take(s *skimmedTag, raw []byte) int {
 	}
 	copies := f.weight
 	if !s.closes {
-		weight := 1 + s.attributes/2
+		weight := 1 + len(s.attributes)/2
 		f.open, f.weight = append(f.open, formattingTag{tag, raw, weight}), f.weight+weight
 	}
 	return copies
