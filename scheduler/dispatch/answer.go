@@ -22,7 +22,7 @@ const largeBody = 256 << 10
 func (d *Dispatcher) Answered(c *Call, r *fetcher.Result, now time.Time) rules.Facts {
 	p, host := d.pools.of(c.Request.Endpoint), c.host
 	wasTroubled := host.answers.troubled()
-	facts := rules.Facts{Now: now, Endpoint: p.endpoint, StartedAt: c.startedAt, Jitter: d.random.Float64()}
+	facts := rules.Facts{Now: now, Endpoint: p.endpoint, StartedAt: c.startedAt, Jitter: c.jitter}
 	if page := c.forPage(); page.hop != nil {
 		facts.StartedAt, r.Unsent = page.hop.began, false
 	}
@@ -34,7 +34,7 @@ func (d *Dispatcher) Answered(c *Call, r *fetcher.Result, now time.Time) rules.F
 	switch {
 	case r.Cause.Party() == fetcher.PartyService:
 		facts.Excused, facts.ServedAt = true, p.servedAt
-		facts.Hold, facts.NewHold = d.holds.placeForRefusal(c.Task, p.endpoint, r, now, &d.outbox)
+		facts.Hold, facts.NewHold = d.holds.placeForRefusal(c.Task, p.endpoint, r, now)
 	case r.Cause.Party() == fetcher.PartyRoute:
 		facts.Excused, facts.ServedAt = true, p.routeOf(c).servedAt
 		facts.Hold = d.blameRoute(p, c, r, now)
@@ -74,7 +74,7 @@ func (d *Dispatcher) vacate(c *Call, r *fetcher.Result, now time.Time) (retryAt 
 		paused = !host.giveUp(p.answeredAt, now)
 	}
 	if paused {
-		d.paused(p, l, &host.answers, now)
+		d.buffers.restForPause(p, l, &host.answers, now)
 	}
 	return retryAt
 }
@@ -98,11 +98,11 @@ func (d *Dispatcher) blameRoute(p *pool, c *Call, r *fetcher.Result, now time.Ti
 	inTrouble := route.fail(c.URL.Text, troubleAfter)
 	switch session := c.Session; {
 	case r.Cause == fetcher.ExitGone && session != nil:
-		return session.holdAsStale("FourA no longer accepts its exit", p.endpoint, now, &d.holds, &d.outbox)
+		return d.sessions.holdAsStale(session, "FourA no longer accepts its exit", p.endpoint, now)
 	case session != nil && route == &session.exit:
 		progress := c.Lease.Progress
 		if inTrouble || progress.Setbacks >= troubleAfter && route.servedAt.UnixMilli() <= progress.SetbackAt {
-			return session.holdAsStale("its exit does not answer", p.endpoint, now, &d.holds, &d.outbox)
+			return d.sessions.holdAsStale(session, "its exit does not answer", p.endpoint, now)
 		}
 	case route == c.lane.route && inTrouble:
 		reason := "no exit reaches the host"
@@ -110,20 +110,10 @@ func (d *Dispatcher) blameRoute(p *pool, c *Call, r *fetcher.Result, now time.Ti
 			reason = "the outbound proxy does not answer"
 		}
 		if route.pause(reason, 0, c.startedAt, now) {
-			d.paused(p, c.lane, route, now)
+			d.buffers.restForPause(p, c.lane, route, now)
 		}
 	}
 	return queue.HoldKey{}
-}
-
-// paused rests a lane for the pause that h has just begun.
-func (d *Dispatcher) paused(p *pool, l *lane, h *health, now time.Time) {
-	d.rest(p, l, h.pausedUntil, now)
-	if h.pauses == 1 || h.pausedUntil.Sub(now) >= time.Minute {
-		d.outbox.log(queue.Event{
-			At: now, Endpoint: string(p.endpoint), Kind: queue.EventHostPaused, Reason: l.name + ": " + h.reason, Until: h.pausedUntil,
-		})
-	}
 }
 
 // finish ends the trials of a call whose result is known in full.
@@ -141,11 +131,11 @@ func (d *Dispatcher) Concluded(c *Call, r *fetcher.Result, end rules.Conclusion,
 		d.pools.of(c.Endpoint).features.observe(c.Features, r)
 		c.track.observe(c.Task.URL.Text, r)
 		d.judgeBlock(c, r, now)
-		c.Session.observe(c.Job, r, end.Report, now, &d.holds, &d.outbox)
-		d.holds.countVain(c.Task, end, now, &d.outbox)
+		d.sessions.observe(c.Job, r, end.Report, now)
+		d.holds.countVain(c.Task, end, now)
 	}
 	d.finish(c)
-	d.release(c, end.Report, now)
+	d.buffers.release(c, end.Report, now)
 	if end.Note != "" {
 		d.outbox.log(queue.Event{At: now, Endpoint: string(c.Endpoint), Kind: queue.EventCrawl, Reason: end.Note})
 	}
@@ -157,10 +147,10 @@ func (d *Dispatcher) Concluded(c *Call, r *fetcher.Result, end rules.Conclusion,
 	batch.frees.calls++
 	batch.frees.bytes += end.Bytes
 	d.outbox.backlog.bytes += end.Bytes - c.bytes
-	if c.bytes >= largeBody {
+	if KeepsBody(r) {
 		batch.Large = append(batch.Large, r)
 	}
-	if c.bytes >= largeBody || d.outbox.backlog.full() {
+	if KeepsBody(r) || d.outbox.backlog.full() {
 		d.outbox.ask(CommitNow)
 	}
 }
@@ -173,7 +163,7 @@ func (d *Dispatcher) judgeBlock(c *Call, r *fetcher.Result, now time.Time) {
 	if c.Endpoint == fetcher.Direct {
 		return
 	}
-	p, l := d.lane(c.Endpoint, c.URL.Host)
+	p, l := d.buffers.lane(c.Endpoint, c.URL.Host)
 	blocks := &l.host.blocks
 	switch {
 	case !rules.TurnedAway(r):
@@ -182,10 +172,10 @@ func (d *Dispatcher) judgeBlock(c *Call, r *fetcher.Result, now time.Time) {
 		}
 	case c.NextEndpoint() == "":
 		if blocks.fail(c.URL.Text, blockedAfter) && blocks.pause("the host turns every endpoint away", 0, c.startedAt, now) {
-			d.paused(p, l, blocks, now)
+			d.buffers.restForPause(p, l, blocks, now)
 		}
 	case blocks.troubled():
 		// This endpoint has had its probe. The next gets one with the same job.
-		d.rest(p, l, now.Add(cmp.Or(blocks.pausedUntil.Sub(blocks.pausedAt), firstPause)), now)
+		d.buffers.rest(p, l, now.Add(cmp.Or(blocks.pausedUntil.Sub(blocks.pausedAt), firstPause)), now)
 	}
 }

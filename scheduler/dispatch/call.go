@@ -7,6 +7,7 @@ import (
 	"crawld/fetcher/weburl"
 	"crawld/scheduler/limit"
 	"crawld/scheduler/rules"
+	"crawld/store/queue"
 )
 
 // LeaseLife is how long a lease may wait in a buffer. It bounds, after a crash,
@@ -20,6 +21,8 @@ type Job struct {
 	Session *Session
 
 	leasedAt time.Time
+	// jitter, in [0, 1), varies the wait before its next lease.
+	jitter float64
 	// track is how the job's endpoint has fared with its host, if it can fall back.
 	// probes means that it tries the endpoint although that is ruled out.
 	track  *track
@@ -87,33 +90,33 @@ func (c *Call) mustFinish() bool { return c.forPage().hop != nil && !c.MayResend
 
 func (c *Call) needsRobots() bool { return c.ObeysRobots && c.asker == nil && !c.permit.Known }
 
-// rank puts robots.txt before the hops that may wait for it, and hops before new jobs.
-func (c *Call) rank() int {
+// rank orders calls before their jobs' priorities do: robots.txt goes before the hops
+// that may wait for it, and hops before new jobs.
+type rank int
+
+const (
+	rankJob rank = iota
+	rankHop
+	rankRobots
+)
+
+func (c *Call) rank() rank {
 	switch {
 	case c.asker != nil:
-		return 2
+		return rankRobots
 	case c.hop != nil:
-		return 1
+		return rankHop
 	}
-	return 0
-}
-
-// urgency compares two calls by rank and priority: it is positive if c is more urgent.
-func (c *Call) urgency(other *Call) int {
-	switch {
-	case c.rank() != other.rank():
-		return c.rank() - other.rank()
-	case c.Lease.Priority == other.Lease.Priority:
-		return 0
-	case c.Lease.Priority > other.Lease.Priority:
-		return 1
-	}
-	return -1
+	return rankJob
 }
 
 func (c *Call) before(other *Call) bool {
-	urgency := c.urgency(other)
-	return urgency > 0 || urgency == 0 && c.Lease.ID < other.Lease.ID
+	return c.rank() > other.rank() || c.rank() == other.rank() && c.Job.before(other.Job)
+}
+
+func (j *Job) before(other *Job) bool {
+	a, b := j.Lease, other.Lease
+	return a.Priority > b.Priority || a.Priority == b.Priority && a.ID < b.ID
 }
 
 // outlived is whether the job's lease may no longer be used for this call.
@@ -126,4 +129,22 @@ func (c *Call) outlived(now time.Time) bool {
 		return !c.mustFinish() && lease.Expired(now)
 	}
 	return lease.Edited() || lease.Expired(now) || now.Sub(c.leasedAt) >= LeaseLife || c.Session != nil && c.Session.deleted
+}
+
+// postponed is the report for a call that is not made now: its job waits for the hold
+// or the time in facts, if any. Only the requests before a redirect leave a trace.
+func (c *Call) postponed(facts rules.Facts) *queue.Report {
+	page := c.forPage()
+	if page.hop == nil {
+		report := c.Unchanged()
+		report.Hold, report.WakeAt = facts.Hold, facts.RetryAt
+		return report
+	}
+	return page.endAtHop(rules.Deferred(page.hop.redirect, page.URL.Host), facts)
+}
+
+// endAtHop is the report for a job whose redirect is not followed, with r as its result.
+func (c *Call) endAtHop(r fetcher.Result, facts rules.Facts) *queue.Report {
+	facts.Endpoint, facts.StartedAt, facts.Jitter = c.Request.Endpoint, c.hop.began, c.jitter
+	return c.Conclude(&r, rules.Page{}, facts).Report
 }

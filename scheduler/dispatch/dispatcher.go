@@ -8,10 +8,8 @@ package dispatch
 
 import (
 	"math/rand/v2"
-	"slices"
 	"time"
 
-	"crawld/fetcher"
 	"crawld/scheduler/limit"
 	"crawld/scheduler/rules"
 	"crawld/store/queue"
@@ -19,19 +17,17 @@ import (
 
 // Dispatcher is a deterministic state machine. It is not safe for concurrent use.
 type Dispatcher struct {
-	governor  *limit.Governor
-	random    *rand.Rand
-	pools     pools
-	hosts     hosts
-	holds     holds
-	sessions  sessions
-	fallbacks fallbacks
-	robots    robotsFiles
-	timers    timers
-	outbox    outbox
-	underWay  underWay
-	storage   Storage
-	stopping  bool
+	governor *limit.Governor
+	random   *rand.Rand
+	pools    pools
+	buffers  buffers
+	holds    holds
+	sessions sessions
+	robots   robotsFiles
+	timers   timers
+	outbox   outbox
+	underWay underWay
+	storage  Storage
 }
 
 // Storage says what is wrong with the disk. No job starts while anything is.
@@ -39,11 +35,13 @@ type Storage struct{ Failing, NearlyFull bool }
 
 // New returns a Dispatcher for a valid Config.
 func New(cfg Config, seed uint64) *Dispatcher {
-	return &Dispatcher{
-		governor: limit.New(cfg.Limits, seed), random: rand.New(rand.NewPCG(seed, 1)),
-		pools: newPools(), hosts: newHosts(cfg), holds: newHolds(), sessions: sessions{},
-		fallbacks: newFallbacks(), robots: newRobotsFiles(),
+	d := &Dispatcher{
+		governor: limit.New(cfg.Limits, seed), random: rand.New(rand.NewPCG(seed, 1)), pools: newPools(), robots: newRobotsFiles(),
 	}
+	d.holds = newHolds(&d.outbox)
+	d.sessions = sessions{first: map[string]*firstJob{}, holds: &d.holds, out: &d.outbox}
+	d.buffers = buffers{pools: d.pools, hosts: newHosts(cfg), robots: &d.robots, sessions: &d.sessions, out: &d.outbox}
+	return d
 }
 
 // Restore takes in what an earlier run had used of the plan.
@@ -54,13 +52,13 @@ func (d *Dispatcher) Restore(past limit.Past, now time.Time) { d.governor.Restor
 func (d *Dispatcher) Configure(cfg Config, now time.Time) {
 	d.governor.Configure(cfg.Limits, now)
 	d.governor.SetKey(cfg.HasKey, now)
-	d.holds.edit(queue.HoldEdit{Hold: rules.NoEndpoint, Lift: true}, &d.outbox) // admission places it
+	d.holds.edit(queue.HoldEdit{Hold: rules.NoEndpoint, Lift: true}) // admission places it
 	d.outbox.write().SpendingCap = &cfg.Limits.CreditsPerDay
 	d.outbox.write().HostLimits = cfg.hostLimitsJSON()
 	d.robots.forget()
-	d.hosts.configure(cfg, d.pools.lanes())
+	d.buffers.hosts.configure(cfg, d.pools.lanes())
 	for p, l := range d.pools.lanes() {
-		d.giveBack(p, l, now, (*Call).beginsJob)
+		d.buffers.giveBack(p, l, now, (*Call).beginsJob)
 	}
 }
 
@@ -72,7 +70,7 @@ type Orders struct {
 
 // Obey applies the operator's orders, and returns the pools' states after them.
 func (d *Dispatcher) Obey(orders Orders, now time.Time) (states []queue.PoolState) {
-	d.holds.replace(orders.Holds, d.outbox.batch.Holds)
+	d.holds.replace(orders.Holds)
 	for _, p := range d.pools {
 		order := orders.Pools[string(p.endpoint)]
 		if order.TryNow {
@@ -80,7 +78,7 @@ func (d *Dispatcher) Obey(orders Orders, now time.Time) (states []queue.PoolStat
 			p.route.resume(now)
 		}
 		if order.WakeHosts {
-			d.wakeHosts(p, now)
+			p.wakeHosts(now, &d.outbox)
 		}
 		d.governor.SetPaused(p.endpoint, order.Paused, now)
 		p.setPaused(order.Paused, now, &d.outbox)
@@ -92,17 +90,6 @@ func (d *Dispatcher) Obey(orders Orders, now time.Time) (states []queue.PoolStat
 	return states
 }
 
-// wakeHosts ends the pauses of a pool's hosts, and takes back those not yet stored.
-func (d *Dispatcher) wakeHosts(p *pool, now time.Time) {
-	for _, l := range p.lanes {
-		l.resume(now)
-		p.offer(l)
-	}
-	d.outbox.batch.Rests = slices.DeleteFunc(d.outbox.batch.Rests, func(rest queue.Rest) bool {
-		return rest.Pauses > 0 && rest.Endpoint == string(p.endpoint)
-	})
-}
-
 // SetStorage says whether results can be stored.
 func (d *Dispatcher) SetStorage(storage Storage) { d.storage = storage }
 
@@ -112,11 +99,11 @@ func (d *Dispatcher) Log(event queue.Event) { d.outbox.log(event) }
 // Stop gives back every unused lease and starts no more jobs. It returns how many
 // calls are under way.
 func (d *Dispatcher) Stop(now time.Time) int {
-	d.stopping = true
-	d.sessions.giveUp(now.Add(forever), &d.holds, &d.outbox)
+	d.buffers.stopping = true
+	d.sessions.giveUp(now.Add(forever))
 	for p, l := range d.pools.lanes() {
-		d.giveBack(p, l, now, (*Call).beginsJob)
-		d.deferHops(p, l, now)
+		d.buffers.giveBack(p, l, now, (*Call).beginsJob)
+		d.buffers.deferHops(p, l, now)
 	}
 	for _, p := range d.pools {
 		p.load.changed = true // its last minute is written
@@ -130,28 +117,17 @@ func (d *Dispatcher) Busy() bool { return d.underWay.calls+d.outbox.claims+d.poo
 // Sweep gives back the leases that may no longer be used, and forgets the hosts
 // that hold nothing back. Call it about once a second.
 func (d *Dispatcher) Sweep(now time.Time) {
-	d.sessions.giveUp(now, &d.holds, &d.outbox)
+	d.sessions.giveUp(now)
 	for p, l := range d.pools.lanes() {
 		surplus := p.hasSurplus(now)
-		d.giveBack(p, l, now, func(c *Call) bool {
-			return c.outlived(now) || c.midway() && d.held(p, c) || surplus && c != p.next()
+		d.buffers.giveBack(p, l, now, func(c *Call) bool {
+			return c.outlived(now) || c.midway() && d.holds.keepBack(p, c) || surplus && c != p.next()
 		})
 		if l.idle(now) {
 			delete(p.lanes, l.name)
-			d.hosts.release(l.host)
+			d.buffers.hosts.release(l.host)
 		}
 	}
-}
-
-// lane finds or makes a pool's lane for a host.
-func (d *Dispatcher) lane(endpoint fetcher.Endpoint, name string) (*pool, *lane) {
-	p := d.pools.of(endpoint)
-	l := p.lanes[name]
-	if l == nil {
-		l = p.newLane(name)
-		d.hosts.attach(endpoint, l)
-	}
-	return p, l
 }
 
 // forever is longer than any wait.

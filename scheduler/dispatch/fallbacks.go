@@ -1,8 +1,6 @@
 package dispatch
 
 import (
-	"github.com/hashicorp/golang-lru/v2/simplelru"
-
 	"crawld/fetcher"
 	"crawld/scheduler/rules"
 )
@@ -26,21 +24,10 @@ type track struct {
 	skipped, probeAfter int
 }
 
-type trackKey struct {
-	endpoint fetcher.Endpoint
-	host     string
-}
-
-type fallbacks struct {
-	tracks *simplelru.LRU[trackKey, *track]
-}
-
-func newFallbacks() fallbacks { return fallbacks{newCache[trackKey, *track](1 << 16)} }
-
-// of returns the track of a job's endpoint and host; nil if the job cannot fall back.
-func (f fallbacks) of(job *Job) *track {
+// trackOf returns the track of a job's host; nil if the job cannot fall back.
+func (p *pool) trackOf(job *Job) *track {
 	if job.track == nil && job.NextEndpoint() != "" {
-		job.track = entry(f.tracks, trackKey{job.Endpoint, job.URL.Host})
+		job.track = entry(p.tracks, job.URL.Host)
 	}
 	return job.track
 }

@@ -1,12 +1,10 @@
 package dispatch
 
 import (
-	"slices"
 	"time"
 
 	"crawld/fetcher"
 	"crawld/fetcher/weburl"
-	"crawld/scheduler/internal/times"
 	"crawld/scheduler/rules"
 	"crawld/store/queue"
 )
@@ -30,7 +28,7 @@ func (d *Dispatcher) Redirected(c *Call, r *fetcher.Result, now time.Time) {
 		next.hop.began = c.hop.began
 	}
 	if why := c.ForbidsHop(url); why != "" && !c.ForRobots() {
-		d.release(next, d.endAtHop(next, rules.Blocked(*r, why), rules.Facts{Now: now}), now)
+		d.buffers.release(next, next.endAtHop(rules.Blocked(*r, why), rules.Facts{Now: now}), now)
 		return
 	}
 	if claim := c.ClaimFor(url); claim != nil && !c.ForRobots() {
@@ -40,49 +38,19 @@ func (d *Dispatcher) Redirected(c *Call, r *fetcher.Result, now time.Time) {
 		d.outbox.ask(CommitSoon)
 		return
 	}
-	d.enqueue(next, now)
+	d.buffers.enqueue(next, now)
 }
 
 // claimAnswered lets a hop go on, unless its crawl has that page already.
 func (d *Dispatcher) claimAnswered(c *Call, claim *queue.Claim, now time.Time) {
 	d.outbox.claims--
 	if claim.Owner == 0 {
-		d.enqueue(c, now)
+		d.buffers.enqueue(c, now)
 		return
 	}
-	report := d.endAtHop(c, rules.Merged(c.hop.redirect), rules.Facts{Now: now})
+	report := c.endAtHop(rules.Merged(c.hop.redirect), rules.Facts{Now: now})
 	report.Ending.SameAs = claim.Owner
-	d.release(c, report, now)
-}
-
-// endAtHop is the report for a job whose redirect is not followed, with r as its result.
-func (d *Dispatcher) endAtHop(c *Call, r fetcher.Result, facts rules.Facts) *queue.Report {
-	facts.Endpoint, facts.StartedAt, facts.Jitter = c.Request.Endpoint, c.hop.began, d.random.Float64()
-	return c.Conclude(&r, rules.Page{}, facts).Report
-}
-
-// deferHops sends back to the queue the jobs whose hops cannot go soon. Each is told
-// to come back at a time of its own, or they would all meet here again.
-func (d *Dispatcher) deferHops(p *pool, l *lane, now time.Time) {
-	var deferred []*Call
-	waiting := 0
-	for _, c := range l.calls {
-		if c.rank() == 0 {
-			break // only new jobs follow
-		}
-		if c.midway() && !hopMayWait(l, c, waiting, d.stopping, now) {
-			deferred = append(deferred, c)
-		} else {
-			waiting++
-		}
-	}
-	if len(deferred) == 0 {
-		return
-	}
-	for _, c := range p.remove(l, func(c *Call) bool { return slices.Contains(deferred, c) }) {
-		l.host.promised = times.Latest(l.turnAt(waiting, now), l.host.promised.Add(l.delay()))
-		d.release(c, d.postponed(c, rules.Facts{Now: now, RetryAt: l.host.promised}), now)
-	}
+	d.buffers.release(c, report, now)
 }
 
 // hopMayWait is whether a hop that has so many before it stays in line. The first sits

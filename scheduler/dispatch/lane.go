@@ -21,7 +21,7 @@ type lane struct {
 
 	calls    []*Call
 	inFlight int
-	taken    meter
+	taken    pace
 	// index is the lane's place among its pool's ready lanes, or -1. A lane that has
 	// calls and is not ready waits for the trial awaited, or for the time timedAt.
 	index   int
@@ -136,11 +136,11 @@ type readyLanes []*lane
 
 func (h readyLanes) Len() int { return len(h) }
 
-// Less goes by urgency, then age, but among equals in urgency the host with fewer
+// Less goes by rank, priority and age, but where only age differs the host with fewer
 // calls in flight comes first: a slow host cannot keep a pool to itself.
 func (h readyLanes) Less(i, j int) bool {
 	a, b := h[i].calls[0], h[j].calls[0]
-	if h[i].inFlight != h[j].inFlight && a.urgency(b) == 0 {
+	if h[i].inFlight != h[j].inFlight && a.rank() == b.rank() && a.Lease.Priority == b.Lease.Priority {
 		return h[i].inFlight < h[j].inFlight
 	}
 	return a.before(b)

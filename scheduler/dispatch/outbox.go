@@ -75,6 +75,14 @@ func (o *outbox) report(report *queue.Report) {
 	}
 }
 
+func (o *outbox) saveSession(s *Session) {
+	batch := o.write()
+	if batch.Sessions == nil {
+		batch.Sessions = map[*Session]SessionState{}
+	}
+	batch.Sessions[s] = s.SessionState
+}
+
 func (o *outbox) log(event queue.Event) {
 	batch := o.write()
 	batch.Events = append(batch.Events, event)

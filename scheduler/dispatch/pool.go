@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/hashicorp/golang-lru/v2/simplelru"
+
 	"crawld/fetcher"
 	"crawld/scheduler/limit"
 	"crawld/store/queue"
@@ -19,8 +21,8 @@ type pool struct {
 	// until a timer or the end of a trial offers it again.
 	ready    readyLanes
 	buffered int
-	// taken meters the calls that leave the buffer, and started those that are made.
-	taken, started meter
+	// taken is the pace of the calls that leave the buffer, and started of those that are made.
+	taken, started pace
 
 	// wanted is how many jobs it last asked for, and mayHaveMore whether it got them all.
 	wanted      int
@@ -28,6 +30,8 @@ type pool struct {
 
 	witness
 	features features
+	// tracks is by host.
+	tracks *simplelru.LRU[string, *track]
 	standing
 }
 
@@ -36,7 +40,8 @@ type pools []*pool
 func newPools() (all pools) {
 	for _, endpoint := range fetcher.Endpoints {
 		all = append(all, &pool{
-			endpoint: endpoint, lanes: map[string]*lane{}, witness: newWitness(), features: features{}, standing: newStanding(endpoint),
+			endpoint: endpoint, lanes: map[string]*lane{}, witness: newWitness(),
+			features: features{}, tracks: newCache[string, *track](1 << 16), standing: newStanding(endpoint),
 		})
 	}
 	return all
@@ -109,8 +114,9 @@ func (p *pool) add(l *lane, c *Call) {
 	p.offer(l)
 }
 
-// take removes the lane's first call.
-func (p *pool) take(l *lane, now time.Time) *Call {
+// takeNext removes the pool's best call, and asks for the leases that are to replace it.
+func (p *pool) takeNext(now time.Time, out *outbox) *Call {
+	l := p.ready[0]
 	p.park(l)
 	c := l.calls[0]
 	l.calls[0], l.calls = nil, l.calls[1:]
@@ -118,6 +124,7 @@ func (p *pool) take(l *lane, now time.Time) *Call {
 	l.taken.tick(now)
 	p.taken.tick(now)
 	p.offer(l)
+	out.ask(p.refill(l, c))
 	return c
 }
 
@@ -160,6 +167,17 @@ func (p *pool) refill(l *lane, c *Call) Urgency {
 		return CommitSoon
 	}
 	return NoCommit
+}
+
+// wakeHosts ends the pauses of the pool's hosts, and takes back those not yet stored.
+func (p *pool) wakeHosts(now time.Time, out *outbox) {
+	for _, l := range p.lanes {
+		l.resume(now)
+		p.offer(l)
+	}
+	out.batch.Rests = slices.DeleteFunc(out.batch.Rests, func(rest queue.Rest) bool {
+		return rest.Pauses > 0 && rest.Endpoint == string(p.endpoint)
+	})
 }
 
 // waitsForTime is whether a ceiling, not its slots, sets the pool's pace.

@@ -91,13 +91,13 @@ func (d *Dispatcher) seekRobots(p *pool, c *Call, now time.Time) {
 	if other := d.pools.of(request.Endpoint); other != p && !other.leasable {
 		hold := queue.Hold{HoldKey: robotsHoldKey(other.endpoint), Awaits: queue.AwaitsPool,
 			Reason: "its robots.txt is fetched on " + string(other.endpoint) + ", which is not running"}
-		d.holds.place(hold, &d.outbox)
-		d.settle(p, d.postponed(c, rules.Facts{Now: now, Hold: hold.HoldKey}), now)
+		d.holds.place(hold)
+		d.buffers.settle(p, c.postponed(rules.Facts{Now: now, Hold: hold.HoldKey}), now)
 		return
 	}
 	p.remove(l, func(other *Call) bool { return other == c })
 	d.robots.fetching[origin] = &trial{calls: 1}
-	d.enqueue(&Call{Job: c.Job, Request: request, URL: weburl.URL{Text: request.URL, Host: c.URL.Host}, asker: c}, now)
+	d.buffers.enqueue(&Call{Job: c.Job, Request: request, URL: weburl.URL{Text: request.URL, Host: c.URL.Host}, asker: c}, now)
 }
 
 // RobotsRead ends a call that has brought a robots.txt, and lets the calls go on that
@@ -115,5 +115,5 @@ func (d *Dispatcher) RobotsRead(c *Call, r *fetcher.Result, file *rules.Robots, 
 	}
 	d.pools.offer(d.robots.end(c.asker.URL))
 	c.asker.permit = file.Permit(c.asker.URL)
-	d.enqueue(c.asker, now)
+	d.buffers.enqueue(c.asker, now)
 }

@@ -49,55 +49,6 @@ func (s *Session) holdKey() queue.HoldKey {
 	return queue.HoldKey{Kind: queue.SessionHold, Name: s.Name}
 }
 
-func (s *Session) save(out *outbox) {
-	batch := out.write()
-	if batch.Sessions == nil {
-		batch.Sessions = map[*Session]SessionState{}
-	}
-	batch.Sessions[s] = s.SessionState
-}
-
-// observe takes in how one of the session's calls went. It does nothing on a nil session.
-func (s *Session) observe(job *Job, r *fetcher.Result, report *queue.Report, now time.Time, holds *holds, out *outbox) {
-	if s == nil || s.deleted {
-		return
-	}
-	switch {
-	case report.Ending == nil, job.Lease.Void():
-	case report.Ending.State == store.Done:
-		s.turnedAway = nil
-		if !s.Filled {
-			s.SessionState = SessionState{true, job.Lease.URL}
-			s.liftWait(holds, out)
-		}
-	case s.Filled && rules.TurnedAway(r):
-		if turnedAway := s.turnedAway.add(job.URL.Text); turnedAway >= staleAfter {
-			s.holdAsStale(fmt.Sprintf("its last %d jobs were turned away", turnedAway), job.Endpoint, now, holds, out)
-		}
-	}
-	s.save(out)
-}
-
-// liftWait lifts the session's hold, unless that waits for a person.
-func (s *Session) liftWait(holds *holds, out *outbox) {
-	if hold, _ := holds.Get(s.holdKey()); hold.Awaits != queue.AwaitsPerson {
-		holds.lift(s.holdKey(), out)
-	}
-}
-
-// holdAsStale holds the session's jobs, and returns the hold's key.
-func (s *Session) holdAsStale(why string, endpoint fetcher.Endpoint, now time.Time, holds *holds, out *outbox) queue.HoldKey {
-	if s.deleted {
-		return queue.HoldKey{}
-	}
-	s.turnedAway, s.exit.failed = nil, nil
-	holds.announce(queue.Hold{
-		HoldKey: s.holdKey(),
-		Reason:  fmt.Sprintf("session %q is stale: %s; crawld resume --session NAME starts it afresh", s.Name, why),
-	}, endpoint, now, out)
-	return s.holdKey()
-}
-
 // firstJob is the job that is to fill a session. The session's other jobs are held
 // until it ends, through its retries and fallbacks.
 type firstJob struct {
@@ -127,31 +78,36 @@ func (s *Session) loginHold(login *queue.Job, state string) queue.Hold {
 			"or without it after crawld resume --session NAME", s.Name, login.ID, state)}
 }
 
-// sessions holds the first job of each empty session that has one.
-type sessions map[string]*firstJob
+// sessions holds back the jobs of a session that is empty or stale.
+type sessions struct {
+	// first holds, by name, the first job of each empty session that has one.
+	first map[string]*firstJob
+	holds *holds
+	out   *outbox
+}
 
 // offer makes a job its empty session's first, unless a better one is. Pools start in
 // their own order, so the first to start may not be the first in line.
-func (ss sessions) offer(job *Job, now time.Time, holds *holds, out *outbox) {
+func (ss *sessions) offer(job *Job, now time.Time) {
 	s := job.Session
 	if s == nil || s.Filled || s.deleted {
 		return
 	}
-	if _, held := holds.Get(s.holdKey()); !held && s.Login != nil {
-		holds.place(s.loginHold(s.Login, loginPending), out)
-		s.save(out)
+	if _, held := ss.holds.Get(s.holdKey()); !held && s.Login != nil {
+		ss.holds.place(s.loginHold(s.Login, loginPending))
+		ss.out.saveSession(s)
 	}
 	s.Login = nil
-	first, lease := ss[s.Name], job.Lease
-	hold, held := holds.Get(s.holdKey())
+	first, lease := ss.first[s.Name], job.Lease
+	hold, held := ss.holds.Get(s.holdKey())
 	switch {
 	case first == nil && held && !hold.Admits(lease.Job), first == nil && s.firstFailed && !job.SendsData():
 		return
 	case first == nil:
 		awaited := hold.Awaits == queue.AwaitsLogin
 		first = &firstJob{Job: job, isLogin: job.SendsData() || awaited, settled: awaited}
-		s.save(out) // deleting its row is how a person lifts the hold
-	case !first.settled && (&Call{Job: job}).before(&Call{Job: first.Job}):
+		ss.out.saveSession(s) // deleting its row is how a person lifts the hold
+	case !first.settled && job.before(first.Job):
 		first = &firstJob{Job: job, isLogin: job.SendsData() || lease.Priority > first.Lease.Priority}
 	case lease.Priority < first.Lease.Priority:
 		first.isLogin = true
@@ -159,14 +115,14 @@ func (ss sessions) offer(job *Job, now time.Time, holds *holds, out *outbox) {
 	if first.Lease.ID == lease.ID {
 		first.Job, first.giveUpAt = job, now.Add(firstPatience)
 	}
-	ss[s.Name] = first
-	holds.place(first.hold(), out)
+	ss.first[s.Name] = first
+	ss.holds.place(first.hold())
 }
 
 // firstOf returns the record of a job that is its session's first, or nil.
-func (ss sessions) firstOf(job *Job) *firstJob {
+func (ss *sessions) firstOf(job *Job) *firstJob {
 	if job.Session != nil {
-		if first := ss[job.Session.Name]; first != nil && first.Job == job {
+		if first := ss.first[job.Session.Name]; first != nil && first.Job == job {
 			return first
 		}
 	}
@@ -174,45 +130,87 @@ func (ss sessions) firstOf(job *Job) *firstJob {
 }
 
 // begin takes note of a job whose call is starting.
-func (ss sessions) begin(job *Job, now time.Time, holds *holds, out *outbox) {
-	ss.offer(job, now, holds, out) // the job that was first when it was leased may have failed since
+func (ss *sessions) begin(job *Job, now time.Time) {
+	ss.offer(job, now) // the job that was first when it was leased may have failed since
 	if first := ss.firstOf(job); first != nil {
 		first.settled, first.giveUpAt = true, time.Time{}
 	}
 }
 
 // release takes note of the end of a job's lease.
-func (ss sessions) release(job *Job, report *queue.Report, now time.Time, holds *holds, out *outbox) {
+func (ss *sessions) release(job *Job, report *queue.Report, now time.Time) {
 	first := ss.firstOf(job)
 	switch {
 	case first == nil:
 	case first.isLogin && report.Ending != nil && !job.Session.Filled:
-		holds.announce(job.Session.loginHold(job.Lease.Job, "failed ("+report.Ending.Error+")"), job.Endpoint, now, out)
-		ss.drop(first, holds, out)
+		ss.holds.announce(job.Session.loginHold(job.Lease.Job, "failed ("+report.Ending.Error+")"), job.Endpoint, now)
+		ss.drop(first)
 	case report.Ending != nil, job.Lease.Void(), job.Lease.Expired(now), report.Hold != queue.HoldKey{},
 		report.WakeAt.Sub(now) > longestPause:
 		job.Session.firstFailed = report.Ending != nil
-		ss.drop(first, holds, out)
+		ss.drop(first)
 	default:
 		first.giveUpAt = times.Latest(report.WakeAt, now).Add(firstPatience)
 	}
 }
 
 // giveUp stops waiting for the first jobs that should have started by a time.
-func (ss sessions) giveUp(by time.Time, holds *holds, out *outbox) {
-	for _, first := range ss {
+func (ss *sessions) giveUp(by time.Time) {
+	for _, first := range ss.first {
 		if !first.giveUpAt.IsZero() && by.After(first.giveUpAt) {
-			ss.drop(first, holds, out)
+			ss.drop(first)
 		}
 	}
 }
 
 // drop forgets a first job. The session's other jobs go on, unless it is a login.
-func (ss sessions) drop(first *firstJob, holds *holds, out *outbox) {
-	delete(ss, first.Session.Name)
+func (ss *sessions) drop(first *firstJob) {
+	delete(ss.first, first.Session.Name)
 	if !first.isLogin {
-		first.Session.liftWait(holds, out)
+		ss.liftWait(first.Session)
 	}
+}
+
+// observe takes in how a job's call went.
+func (ss *sessions) observe(job *Job, r *fetcher.Result, report *queue.Report, now time.Time) {
+	s := job.Session
+	if s == nil || s.deleted {
+		return
+	}
+	switch {
+	case report.Ending == nil, job.Lease.Void():
+	case report.Ending.State == store.Done:
+		s.turnedAway = nil
+		if !s.Filled {
+			s.SessionState = SessionState{true, job.Lease.URL}
+			ss.liftWait(s)
+		}
+	case s.Filled && rules.TurnedAway(r):
+		if turnedAway := s.turnedAway.add(job.URL.Text); turnedAway >= staleAfter {
+			ss.holdAsStale(s, fmt.Sprintf("its last %d jobs were turned away", turnedAway), job.Endpoint, now)
+		}
+	}
+	ss.out.saveSession(s)
+}
+
+// liftWait lifts the session's hold, unless that waits for a person.
+func (ss *sessions) liftWait(s *Session) {
+	if hold, _ := ss.holds.Get(s.holdKey()); hold.Awaits != queue.AwaitsPerson {
+		ss.holds.lift(s.holdKey())
+	}
+}
+
+// holdAsStale holds the session's jobs, and returns the hold's key.
+func (ss *sessions) holdAsStale(s *Session, why string, endpoint fetcher.Endpoint, now time.Time) queue.HoldKey {
+	if s.deleted {
+		return queue.HoldKey{}
+	}
+	s.turnedAway, s.exit.failed = nil, nil
+	ss.holds.announce(queue.Hold{
+		HoldKey: s.holdKey(),
+		Reason:  fmt.Sprintf("session %q is stale: %s; crawld resume --session NAME starts it afresh", s.Name, why),
+	}, endpoint, now)
+	return s.holdKey()
 }
 
 // SessionDeleted says that a session's row is gone, and its hold with it. Its name
@@ -220,6 +218,6 @@ func (ss sessions) drop(first *firstJob, holds *holds, out *outbox) {
 func (d *Dispatcher) SessionDeleted(s *Session) {
 	s.deleted = true
 	delete(d.outbox.batch.Sessions, s)
-	delete(d.sessions, s.Name)
-	d.holds.lift(s.holdKey(), &d.outbox)
+	delete(d.sessions.first, s.Name)
+	d.holds.lift(s.holdKey())
 }

@@ -142,7 +142,7 @@ func (d *Dispatcher) status(p *pool, now time.Time) limit.Status {
 // mayLease is whether a pool can use leases: it runs, or its pause is over.
 func (d *Dispatcher) mayLease(p *pool, status limit.Status, now time.Time) bool {
 	over := !status.ResumesAt.IsZero() && !status.ResumesAt.After(now)
-	return (status.State == limit.Running || over) && !p.pausedByUser && !d.stopping
+	return (status.State == limit.Running || over) && !p.pausedByUser && !d.buffers.stopping
 }
 
 // review puts what has changed about the pools into the next batch, and gives back
@@ -153,11 +153,11 @@ func (d *Dispatcher) review(now time.Time) {
 		p.leasable = d.mayLease(p, status, now)
 		p.halt = d.haltBound(p, status)
 		if p.leasable {
-			d.holds.lift(robotsHoldKey(p.endpoint), &d.outbox)
+			d.holds.lift(robotsHoldKey(p.endpoint))
 		} else {
 			p.starved = false
 			for _, l := range p.lanes {
-				d.giveBack(p, l, now, func(c *Call) bool { return c.beginsJob() || d.held(p, c) })
+				d.buffers.giveBack(p, l, now, func(c *Call) bool { return c.beginsJob() || d.holds.keepBack(p, c) })
 			}
 		}
 		p.save(status, now, &d.outbox)

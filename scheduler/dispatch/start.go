@@ -64,19 +64,6 @@ func (d *Dispatcher) advance(p *pool, now time.Time) (moved bool, retryAt time.T
 	return true, time.Time{}
 }
 
-// holdOn returns the key of a hold that a call must wait for, or zero.
-func (d *Dispatcher) holdOn(c *Call) queue.HoldKey {
-	if c.mustFinish() {
-		return queue.HoldKey{}
-	}
-	return d.holds.On(c.Lease.Job, c.Asks)
-}
-
-// held is whether a hold or the operator's pause keeps a call from starting.
-func (d *Dispatcher) held(p *pool, c *Call) bool {
-	return p.pausedByUser && !c.mustFinish() || d.holdOn(c) != queue.HoldKey{}
-}
-
 // divert settles the pool's best call without making it, where that is its due.
 func (d *Dispatcher) divert(p *pool, c *Call, now time.Time) bool {
 	l := p.ready[0]
@@ -89,14 +76,14 @@ func (d *Dispatcher) divert(p *pool, c *Call, now time.Time) bool {
 	var report *queue.Report
 	switch {
 	case c.outlived(now):
-		report = d.postponed(c, rules.Facts{Now: now})
+		report = c.postponed(rules.Facts{Now: now})
 	case c.Problem != nil:
 		report = c.Failed(fetcher.ClientError, c.Problem.Error())
-	case d.held(p, c):
-		report = d.postponed(c, rules.Facts{Now: now, Hold: d.holdOn(c)})
+	case d.holds.keepBack(p, c):
+		report = c.postponed(rules.Facts{Now: now, Hold: d.holds.onCall(c)})
 	case c.permit.Forbidden != "" && c.hop != nil:
 		why := "redirected to " + c.URL.Redacted() + ": " + c.permit.Forbidden
-		report = d.endAtHop(c, rules.Blocked(c.hop.redirect, why), rules.Facts{Now: now})
+		report = c.endAtHop(rules.Blocked(c.hop.redirect, why), rules.Facts{Now: now})
 	case c.permit.Forbidden != "":
 		report = c.Failed(fetcher.Blocked, c.permit.Forbidden)
 	case l.host.givenUpUntil.After(now) && c.beginsJob():
@@ -104,20 +91,8 @@ func (d *Dispatcher) divert(p *pool, c *Call, now time.Time) bool {
 	default:
 		return false
 	}
-	d.settle(p, report, now)
+	d.buffers.settle(p, report, now)
 	return true
-}
-
-// settle ends the lease of the pool's best call.
-func (d *Dispatcher) settle(p *pool, report *queue.Report, now time.Time) {
-	d.release(d.takeNext(p, now), report, now)
-}
-
-func (d *Dispatcher) takeNext(p *pool, now time.Time) *Call {
-	l := p.ready[0]
-	c := p.take(l, now)
-	d.outbox.ask(p.refill(l, c))
-	return c
 }
 
 // detain keeps the pool's best call from going now if its host or a trial says so, if
@@ -126,7 +101,7 @@ func (d *Dispatcher) detain(p *pool, c *Call, now time.Time) bool {
 	l := p.ready[0]
 	if at := l.readyAt(); at.After(now) {
 		if at.Sub(now) > restAfter {
-			d.rest(p, l, at, now)
+			d.buffers.rest(p, l, at, now)
 		}
 		p.park(l)
 		p.detained = BoundHosts
@@ -138,48 +113,23 @@ func (d *Dispatcher) detain(p *pool, c *Call, now time.Time) bool {
 		d.seekRobots(p, c, now)
 		return true
 	}
-	var room [maxTurns]turn
-	for _, turn := range d.turns(room[:0], p, l, c) {
-		if turn.full() {
+	var buffer [maxTrials]sizedTrial
+	for _, t := range p.appendTrials(buffer[:0], l, c) {
+		if t.full() {
 			p.park(l)
-			p.detained = l.boundOf(turn.trial)
-			turn.await(l)
+			p.detained = l.boundOf(t.trial)
+			t.await(l)
 			return true
 		}
 	}
 	// While every endpoint is blocked, each needs its own probes.
-	if c.rank() == 0 && !l.host.blocks.troubled() && c.skipsEndpoint() {
+	if c.rank() == rankJob && !l.host.blocks.troubled() && c.skipsEndpoint() {
 		report := c.Unchanged()
 		report.MoveTo = string(c.NextEndpoint())
-		d.settle(p, report, now)
+		d.buffers.settle(p, report, now)
 		return true
 	}
 	return false
-}
-
-const maxTurns = 7
-
-// turns appends the trials that a call must join, of which the first is its host's slots.
-func (d *Dispatcher) turns(turns []turn, p *pool, l *lane, c *Call) []turn {
-	turns = append(turns, turn{&l.host.slots, l.limit.Concurrency})
-	for _, h := range l.healths() {
-		if h.troubled() {
-			turns = append(turns, turn{&h.probe, 1})
-		}
-	}
-	if c.rank() > 0 {
-		return turns
-	}
-	if feature := p.features.of(c.Features); feature != nil && !feature.granted {
-		turns = append(turns, turn{&feature.trial, 1})
-	}
-	if c.Session != nil && !c.Session.Filled {
-		turns = append(turns, turn{&c.Session.filling, 1})
-	}
-	if track := d.fallbacks.of(c.Job); track != nil {
-		turns = append(turns, turn{&track.trial, track.width()})
-	}
-	return turns
 }
 
 // obstacle names what keeps the pool from starting c, its best call, before its limits
@@ -201,12 +151,12 @@ func (d *Dispatcher) obstacle(p *pool, c *Call) limit.Bound {
 // start takes the pool's best call, which every limit has just allowed.
 func (d *Dispatcher) start(p *pool, now time.Time) {
 	l := p.ready[0]
-	c := d.takeNext(p, now)
-	var room [maxTurns]turn
-	for i, turn := range d.turns(room[:0], p, l, c) {
-		turn.calls++
+	c := p.takeNext(now, &d.outbox)
+	var buffer [maxTrials]sizedTrial
+	for i, t := range p.appendTrials(buffer[:0], l, c) {
+		t.calls++
 		if i > 0 {
-			c.trials = append(c.trials, turn.trial)
+			c.trials = append(c.trials, t.trial)
 		}
 	}
 	c.lane, c.host, c.startedAt, l.host.lastStart = l, l.host, now, now
@@ -219,10 +169,10 @@ func (d *Dispatcher) start(p *pool, now time.Time) {
 	}
 	d.underWay.begin(c)
 
-	if c.rank() == 0 {
-		d.sessions.begin(c.Job, now, &d.holds, &d.outbox)
+	if c.rank() == rankJob {
+		d.sessions.begin(c.Job, now)
 	}
-	if c.rank() > 0 || !c.Lease.Since.IsZero() {
+	if c.rank() != rankJob || !c.Lease.Since.IsZero() {
 		d.outbox.send(c, now)
 		return
 	}
@@ -236,11 +186,11 @@ func (d *Dispatcher) start(p *pool, now time.Time) {
 func (d *Dispatcher) sendMarked(c *Call, now time.Time) {
 	p := d.pools.of(c.Endpoint)
 	readyAt := times.Latest(c.lane.pausedUntil(), c.host.lastSent.Add(c.lane.delay()))
-	if !c.outlived(now) && !d.held(p, c) && !readyAt.After(now) {
+	if !c.outlived(now) && !d.holds.keepBack(p, c) && !readyAt.After(now) {
 		d.outbox.send(c, now)
 		return
 	}
 	d.vacate(c, &fetcher.Result{Outcome: fetcher.Interrupted, Cause: fetcher.Cancelled, Unsent: true}, now)
 	d.finish(c)
-	d.release(c, c.Unchanged(), now)
+	d.buffers.release(c, c.Unchanged(), now)
 }

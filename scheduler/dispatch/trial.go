@@ -12,13 +12,13 @@ type trial struct {
 	poolWide bool
 }
 
-// turn is a trial that a call must join, and how many it takes at once; 0 for any number.
-type turn struct {
+// sizedTrial is a trial with how many calls it takes at once just now; 0 for any number.
+type sizedTrial struct {
 	*trial
 	width int
 }
 
-func (t turn) full() bool { return t.width > 0 && t.calls >= t.width }
+func (t sizedTrial) full() bool { return t.width > 0 && t.calls >= t.width }
 
 // await has the lane woken when one of the trial's calls ends.
 func (t *trial) await(l *lane) {
@@ -38,6 +38,32 @@ func (t *trial) end() (woken []*lane) {
 		}
 	}
 	return woken
+}
+
+// maxTrials is the most that one call joins.
+const maxTrials = 7
+
+// appendTrials appends the trials that a call must join, of which the first is its host's slots.
+func (p *pool) appendTrials(trials []sizedTrial, l *lane, c *Call) []sizedTrial {
+	trials = append(trials, sizedTrial{&l.host.slots, l.limit.Concurrency})
+	for _, h := range l.healths() {
+		if h.troubled() {
+			trials = append(trials, sizedTrial{&h.probe, 1})
+		}
+	}
+	if c.rank() != rankJob {
+		return trials
+	}
+	if feature := p.features.of(c.Features); feature != nil && !feature.granted {
+		trials = append(trials, sizedTrial{&feature.trial, 1})
+	}
+	if c.Session != nil && !c.Session.Filled {
+		trials = append(trials, sizedTrial{&c.Session.filling, 1})
+	}
+	if track := p.trackOf(c.Job); track != nil {
+		trials = append(trials, sizedTrial{&track.trial, track.width()})
+	}
+	return trials
 }
 
 // streak counts the different URLs that have failed in a row. Something shared is

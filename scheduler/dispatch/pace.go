@@ -13,18 +13,18 @@ const (
 	slowLead     = 3 * manyResults / 2
 )
 
-// meter estimates how many events came in the last leadTime, and in the last slowLeadTime.
-type meter struct {
+// pace estimates how many events came in the last leadTime, and in the last slowLeadTime.
+type pace struct {
 	recent, slow float64
 	at           time.Time
 }
 
-func (m meter) asOf(now time.Time) meter {
+func (m pace) asOf(now time.Time) pace {
 	passed := float64(max(now.Sub(m.at), 0))
-	return meter{m.recent * math.Exp(-passed/float64(leadTime)), m.slow * math.Exp(-passed/float64(slowLeadTime)), now}
+	return pace{m.recent * math.Exp(-passed/float64(leadTime)), m.slow * math.Exp(-passed/float64(slowLeadTime)), now}
 }
 
-func (m *meter) tick(now time.Time) {
+func (m *pace) tick(now time.Time) {
 	*m = m.asOf(now)
 	m.recent++
 	m.slow++
@@ -32,7 +32,7 @@ func (m *meter) tick(now time.Time) {
 
 // ahead is how many events to prepare for. If the buffer ran dry it was the limit,
 // and the count understates the pace.
-func (m *meter) ahead(now time.Time, ranDry bool) int {
+func (m *pace) ahead(now time.Time, ranDry bool) int {
 	counts := m.asOf(now)
 	if ranDry && counts.recent >= 3 {
 		counts.recent *= 6
