@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"context"
 	"log/slog"
+	"slices"
 	"sync/atomic"
 	"time"
 
 	"crawld/fetcher"
 	"crawld/scheduler/dispatch"
 	"crawld/scheduler/internal/times"
+	"crawld/scheduler/limit"
 	"crawld/scheduler/rules"
 	"crawld/store/queue"
 )
@@ -56,7 +58,6 @@ func (c *committer) commit(now time.Time) (reports int, err error) {
 	var (
 		calls  []*dispatch.Call
 		nextAt time.Time
-		waits  = map[fetcher.Endpoint]queue.Wait{}
 	)
 	working := !c.stopping && !c.monitor.storage.NearlyFull
 	done, err := c.db.Write(now, c.admit, func(tx *queue.Tx) {
@@ -78,11 +79,7 @@ func (c *committer) commit(now time.Time) (reports int, err error) {
 			calls = c.lease(tx, now)
 			nextAt = times.Earliest(c.schedules.at, tx.NextTimer())
 		}
-		if !c.stopping {
-			for _, endpoint := range fetcher.Endpoints {
-				waits[endpoint] = tx.Wait(string(endpoint))
-			}
-		}
+		c.explainIdle(tx, calls)
 		nextAt = times.Earliest(nextAt, c.retention.run(tx, c.config.Load(), now))
 	})
 	if err != nil {
@@ -94,7 +91,7 @@ func (c *committer) commit(now time.Time) (reports int, err error) {
 		nextAt = now
 	}
 	c.nextAt = nextAt
-	reports = c.handOver(calls, waits, now)
+	reports = c.handOver(calls, now)
 	c.log.LogAttrs(context.Background(), slog.LevelDebug, "commit", slog.Int("reports", reports), slog.Int("leases", len(calls)))
 	return reports, nil
 }
@@ -123,7 +120,7 @@ func (c *committer) obey(tx *queue.Tx) {
 }
 
 // handOver tells the dispatcher what has been committed, and returns how many reports that was.
-func (c *committer) handOver(calls []*dispatch.Call, waits map[fetcher.Endpoint]queue.Wait, now time.Time) (reports int) {
+func (c *committer) handOver(calls []*dispatch.Call, now time.Time) (reports int) {
 	for _, batch := range c.unsaved {
 		reports += len(batch.Reports)
 		c.sessions.stored(batch.Sessions)
@@ -138,9 +135,6 @@ func (c *committer) handOver(calls []*dispatch.Call, waits map[fetcher.Endpoint]
 			d.Stored(batch, now)
 		}
 		d.Leased(calls, now)
-		for _, endpoint := range fetcher.Endpoints {
-			d.SetWait(endpoint, waits[endpoint])
-		}
 		if _, reports := d.Unsaved(); !reports && !d.Busy() {
 			c.idle.raise()
 		}
@@ -172,6 +166,22 @@ func (c *committer) lease(tx *queue.Tx, now time.Time) (calls []*dispatch.Call) 
 		}
 	}
 	return calls
+}
+
+// explainIdle stores what holds back each pool that has just got no lease.
+func (c *committer) explainIdle(tx *queue.Tx, leased []*dispatch.Call) {
+	for _, endpoint := range fetcher.Endpoints {
+		if slices.ContainsFunc(leased, func(call *dispatch.Call) bool { return call.Request.Endpoint == endpoint }) {
+			continue
+		}
+		wait := queue.NoWait
+		if !c.stopping {
+			wait = tx.Wait(string(endpoint))
+		}
+		var bound limit.Bound
+		c.dispatcher.ask(func(d *dispatch.Dispatcher, now time.Time) { bound = d.NoLeases(endpoint, wait, now) })
+		tx.SaveBound(string(endpoint), string(bound))
+	}
 }
 
 // admit is the store's one call back. It warns of jobs that wait for a setting.

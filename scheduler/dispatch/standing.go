@@ -36,8 +36,8 @@ type standing struct {
 	pausedByUser      bool
 	// halt is the bound of a pause or stop, and detained is why the last lane was parked.
 	halt, detained limit.Bound
-	// wait is the store's word on the jobs that it has not leased.
-	wait queue.Wait
+	// idle is the bound while the buffer is empty: the last one, unless a call has started since.
+	idle limit.Bound
 	load load
 	// saved is the state that was last sent to the store.
 	saved queue.PoolState
@@ -82,30 +82,39 @@ func (s *standing) save(status limit.Status, now time.Time, out *outbox) {
 	s.load.save(now, out)
 }
 
-// idleBound names what keeps a pool from starting calls while its buffer is empty.
-func (s *standing) idleBound() limit.Bound {
+func (s *standing) noteBound(bound limit.Bound, now time.Time, out *outbox) {
+	s.idle = bound
+	s.load.setBound(bound, now, out)
+}
+
+// idleBound names what keeps back a pool with an empty buffer, given what its jobs wait for.
+func (s *standing) idleBound(wait queue.Wait) limit.Bound {
 	switch {
-	case s.wait == queue.NoWait, s.wait >= queue.WaitsForHold && s.load.inFlight > 0:
+	case wait == queue.NoWait, wait >= queue.WaitsForHold && s.load.inFlight > 0:
 		return limit.BoundNone
-	case s.wait == queue.WaitsForHold:
+	case wait == queue.WaitsForHold:
 		return BoundHolds
-	case s.wait == queue.WaitsForDate:
+	case wait == queue.WaitsForDate:
 		return BoundRunAt
 	case s.halt != limit.BoundNone:
 		return s.halt
-	case s.wait == queue.WaitsForHost:
+	case wait == queue.WaitsForHost:
 		return BoundHosts
-	case s.wait == queue.WaitsForRetry:
+	case wait == queue.WaitsForRetry:
 		return BoundRetry
-	case s.starved:
-		return BoundStorage
 	}
 	return limit.BoundNone
 }
 
-// SetWait says what an endpoint's jobs in the database wait for.
-func (d *Dispatcher) SetWait(endpoint fetcher.Endpoint, wait queue.Wait) {
-	d.pools.of(endpoint).wait = wait
+// NoLeases says that the store has no job for a pool, and what those that it holds wait for. It
+// returns what now holds the pool back, for the same commit to store.
+func (d *Dispatcher) NoLeases(endpoint fetcher.Endpoint, wait queue.Wait, now time.Time) limit.Bound {
+	p := d.pools.of(endpoint)
+	if p.buffered == 0 {
+		p.starved = false
+		p.noteBound(p.idleBound(wait), now, &d.outbox)
+	}
+	return p.load.bound
 }
 
 // haltBound is the bound of a pool that takes no leases.

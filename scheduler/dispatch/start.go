@@ -52,12 +52,12 @@ func (d *Dispatcher) advance(p *pool, now time.Time) (moved bool, retryAt time.T
 	bound := d.obstacle(p, c)
 	d.governor.Demand(p.endpoint, c != nil && bound == limit.BoundNone, now)
 	if c == nil || bound != limit.BoundNone {
-		p.load.setBound(bound, now, &d.outbox)
+		p.noteBound(bound, now, &d.outbox)
 		return false, time.Time{}
 	}
 	verdict := d.governor.Check(p.endpoint, now)
 	if !verdict.OK {
-		p.load.setBound(verdict.Bound, now, &d.outbox)
+		p.noteBound(verdict.Bound, now, &d.outbox)
 		return false, verdict.RetryAt
 	}
 	d.start(p, now)
@@ -138,8 +138,10 @@ func (d *Dispatcher) obstacle(p *pool, c *Call) limit.Bound {
 	switch {
 	case c == nil && p.buffered > 0:
 		return p.detained
+	case c == nil && p.starved:
+		return BoundStorage
 	case c == nil:
-		return p.idleBound()
+		return p.idle
 	case c.beginsJob() && (d.storage != Storage{} || d.outbox.backlog.full()):
 		return BoundStorage
 	case !d.underWay.admits(c, d.pools):
@@ -163,6 +165,7 @@ func (d *Dispatcher) start(p *pool, now time.Time) {
 	c.slot = d.governor.Start(p.endpoint, l.name, now)
 	p.count(l, +1)
 	p.started.tick(now)
+	p.idle = limit.BoundNone
 	p.load.count(+1, now, &d.outbox)
 	if c.hop == nil {
 		p.load.starts[now.Unix()]++

@@ -165,7 +165,7 @@ func (f forecast) onOwnHosts(own sample, jobs int, o outlook) float64 {
 func interleaved(calls sample, batch string) bool {
 	half := len(calls) / 2
 	newer, older := len(calls[:half].byBatch()[batch]), len(calls[half:].byBatch()[batch])
-	return 4*min(newer, older) >= 3*max(newer, older)
+	return alike(float64(newer), float64(older))
 }
 
 func backlogOn(endpoint fetcher.Endpoint, parts []report.QueuedJobs) int {

@@ -89,11 +89,17 @@ func (f forecast) rate(o outlook) float64 {
 	if f.Concurrency > 0 && !mayHaveMinute && f.BoundBy != dispatch.BoundStorage && f.BoundBy != dispatch.BoundTrial {
 		return bySlots
 	}
-	// No known ceiling sets the pace, so only a whole minute of it shows what it is.
-	if !starts(f.pace.Starts).steady(f.now) {
-		return 0
+	// No known ceiling sets the pace, so only keeping to it shows what it is.
+	seen := starts(f.pace.Starts).steadyRate(f.now)
+	switch f.BoundBy {
+	case limit.BoundMinute, limit.BoundRamp, dispatch.BoundHosts, dispatch.BoundStorage, dispatch.BoundTrial:
+		return seen
+	case limit.BoundSlots:
+		if alike(seen, float64(f.InFlight)/f.callSeconds(likely)) {
+			return seen
+		}
 	}
-	return float64(f.UsedThisMinute) / 60
+	return 0
 }
 
 // callSeconds is the mean length of the calls to come, each at the pace of its host.

@@ -68,6 +68,9 @@ func (s sample) callsPerJob(o outlook) float64 {
 	if o == likely || first == 0 {
 		return seen
 	}
+	if 2*failedAtFirst > first {
+		return math.Inf(1) // that is a host or route in trouble, which is paused for longer and longer
+	}
 	return max(seen, 1+usualRetries*failedAtFirst/first)
 }
 
@@ -94,10 +97,18 @@ func (s starts) between(from, to time.Time) (calls int) {
 	return calls
 }
 
-// steady is whether calls have been starting for over a minute.
-func (s starts) steady(now time.Time) bool {
-	return s.between(now.Add(-2*time.Minute), now.Add(-time.Minute)) > 0 && s.between(now.Add(-time.Minute), now) > 0
+// steadyRate is the calls a second, if the last two minutes have had about as many; otherwise 0.
+func (s starts) steadyRate(now time.Time) float64 {
+	minuteAgo := now.Add(-time.Minute)
+	before, last := float64(s.between(minuteAgo.Add(-time.Minute), minuteAgo)), float64(s.between(minuteAgo, now))
+	if !alike(before, last) {
+		return 0
+	}
+	return last / 60
 }
+
+// alike is whether two figures are near enough for an ETA to go by either.
+func alike(a, b float64) bool { return max(a, b) <= mostDoubt*min(a, b) }
 
 // secondsToStart is how long so many more calls need under a ceiling by the minute. Like the
 // governor, it allows for a fixed minute that begins at any second, in which the calls of the

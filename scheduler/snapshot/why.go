@@ -53,7 +53,7 @@ func (s *Snapshot) why(p *Pool) string {
 	case p.State != limit.Running:
 		return p.whyHalted(s.At.Time)
 	case p.Backlog == 0 && p.Queued > 0:
-		return whyParked
+		return "Idle: its jobs are held or dated later."
 	case p.Backlog == 0:
 		return "Idle: nothing is queued."
 	case !s.DaemonRunning:
@@ -83,10 +83,11 @@ func (s *Snapshot) why(p *Pool) string {
 			return "Its jobs wait to be tried again, the last of them " + words.Until(p.pace.LastRetryAt.Time, s.At.Time) + "."
 		}
 		return "Its jobs wait to be tried again."
-	case dispatch.BoundHolds, dispatch.BoundRunAt:
-		return whyParked
 	case dispatch.BoundStorage:
 		return "Bound by storage: results arrive faster than the disk takes them."
+	}
+	if p.InFlight == 0 {
+		return "The daemon has only just taken up its next jobs."
 	}
 	return "No limit holds it back: every job that is due has been started."
 }
@@ -101,8 +102,6 @@ func (s *Snapshot) whyPaused(p *Pool) string {
 func (s *Snapshot) allPaused() bool {
 	return !slices.ContainsFunc(s.Pools, func(p Pool) bool { return p.Reason != reasonByYou })
 }
-
-const whyParked = "Idle: its jobs are held or dated later."
 
 func (p *Pool) whyHosts(now time.Time) string {
 	if p.onlyTroubledHosts() {

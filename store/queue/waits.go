@@ -43,3 +43,8 @@ func (tx *Tx) Wait(endpoint string) (wait Wait) {
 	tx.conn.Row(selectWait, []any{endpoint}, &wait)
 	return wait
 }
+
+// SaveBound records what holds a pool back.
+func (tx *Tx) SaveBound(endpoint, bound string) {
+	tx.conn.Exec(`UPDATE pool_states SET bound_by = nullif(?2, '') WHERE endpoint = ?1 AND ifnull(bound_by, '') <> ?2`, endpoint, bound)
+}
