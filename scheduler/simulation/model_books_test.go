@@ -26,10 +26,10 @@ type job struct {
 	ID                int
 	URL, Batch, State string
 	// Error is why it failed or waits.
-	Error, Endpoint, Created string
-	Found                    bool
-	Size                     int
-	Data                     []byte
+	Error, Endpoint, Created, Ended string
+	Found                           bool
+	Size                            int
+	Data                            []byte
 }
 
 func (j job) open() bool { return j.State == "queued" || j.State == "leased" }
@@ -37,6 +37,11 @@ func (j job) open() bool { return j.State == "queued" || j.State == "leased" }
 func (j job) createdAt() time.Duration {
 	at, _ := time.Parse(timeFormat, j.Created)
 	return at.Sub(epoch)
+}
+
+func (j job) endedAt() time.Duration {
+	at, err := time.Parse(timeFormat, j.Ended)
+	return either(err == nil, at.Sub(epoch), never)
 }
 
 func (j job) body() string {
@@ -69,7 +74,7 @@ var recounts = map[string][2]string{
 func (h *history) readBooks(db *sqlx.DB) error {
 	err := errors.Join(
 		db.Select(&h.jobs, `SELECT id, j.url, j.batch, j.state, coalesce(r.error, w.reason, '') AS error, ifnull(r.endpoint, '') AS endpoint,
-				created_at AS created, j.parent_id IS NOT NULL AS found, ifnull(size, 0) AS size, data
+				created_at AS created, ifnull(ended_at, '') AS ended, j.parent_id IS NOT NULL AS found, ifnull(size, 0) AS size, data
 			FROM jobs j LEFT JOIN results r ON r.job_id = id LEFT JOIN stored_pages p ON p.job_id = id LEFT JOIN waiting w ON w.job_id = id`),
 		db.Select(&h.attempts, `SELECT endpoint, outcome, ifnull(credits_billed, 0) AS billed FROM attempts`))
 	for name, pair := range recounts {

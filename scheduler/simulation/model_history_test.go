@@ -104,6 +104,7 @@ type history struct {
 	calls  []*call
 	orders []order
 	waits  []wait
+	looks  []look
 	// paused holds the user's pauses, by endpoint or batch.
 	paused map[string]spans
 	// stopped is when no daemon ran or it was stopping, and stops how long each stop took.
@@ -176,5 +177,5 @@ func (h *history) judge() (faults []fault) {
 	for _, text := range h.errors {
 		faults = append(faults, fault{"log", text, nil})
 	}
-	return slices.Concat(faults, h.checkPages(), h.checkOrders(), h.checkLimits(), h.checkPromptness(), h.checkMoney(), h.checkCounters(), h.checkWaits())
+	return slices.Concat(faults, h.checkPages(), h.checkOrders(), h.checkLimits(), h.checkPromptness(), h.checkMoney(), h.checkCounters(), h.checkWaits(), h.checkStatus())
 }

@@ -33,7 +33,7 @@ func play(t *testing.T, s *story) *history {
 	r.open(r.copyOf(emptyDB))
 	r.start()
 	for _, e := range s.events {
-		r.sleep(e.at - clock())
+		r.watch(e.at - clock())
 		r.say(e.text)
 		e.do(r)
 	}
@@ -112,6 +112,7 @@ func (r *run) finish() {
 		began := clock()
 		for pause := time.Second; !r.glance("") && clock()-began < patience; pause = min(2*pause, 2*time.Minute) {
 			r.sleep(pause)
+			r.look()
 		}
 		if round == 2 || r.waits[len(r.waits)-1].status != 3 {
 			return
