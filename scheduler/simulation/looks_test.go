@@ -2,7 +2,9 @@ package simulation
 
 import (
 	"context"
-	"fmt" //DBG
+	"fmt"
+	"testing"
+	"testing/synctest"
 	"time"
 
 	"crawld/scheduler/snapshot"
@@ -41,10 +43,47 @@ func (r *run) look() {
 	if eta := s.Jobs.ETASeconds; eta != nil {
 		l.eta = time.Duration(*eta) * time.Second
 	}
-	{ //DBG
-		var x []string
-		r.must(r.user.Select(&x, `SELECT printf('%d %s %s %s w=%s h=%s l=%s', j.id, url, state, pool, substr(wake_at,15), hold, (select printf('%s/%s',first_job,substr(ready_at,15)) from lanes where id=lane)) FROM jobs j WHERE state in ('queued','leased') limit 5`))
-		r.say(fmt.Sprintf("LOOK %v %v %q", l.reasons, l.eta, x))
-	} //DBG
 	r.looks = append(r.looks, l)
+}
+
+// longStory keeps a seed's settings and sites, but its work is two long lists and it has no luck or orders.
+func longStory(seed uint64) *story {
+	s := newStory(seed)
+	s.works, s.events, s.plan.quota, s.settings.cap = nil, nil, 0, 0
+	for _, site := range s.sites {
+		site.dead, site.down, site.overloaded, site.needs = false, nil, nil, ""
+	}
+	for _, name := range []string{"long1", "long2"} {
+		w := &work{name: name, kind: list, ladder: []string{pick(s.dice, "direct", "direct", "single", "proxy", "browser")}, addedAt: 1}
+		for i := range s.dice.between(30, 90) {
+			s.addPage(w, pick(s.dice, s.sites...), fmt.Sprintf("/%s/p%d", name, i))
+		}
+		w.listed, s.works = w.pages, append(s.works, w)
+		s.on(w.addedAt, "queue "+name, func(r *run) { r.queue(w) })
+	}
+	return s
+}
+
+// Most stories are over before an ETA can be given.
+func TestETAsInLongStories(t *testing.T) {
+	judged := 0
+	for seed := *firstSeed; seed < *firstSeed+max(*seeds/8, 3); seed++ {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				time.Sleep(time.Until(epoch))
+				h := play(t, longStory(seed))
+				if faults := h.checkStatus(); len(faults) > 0 {
+					t.Errorf("seed %d: %s", seed, h.tell(faults, false))
+				}
+				judged += count(h.looks, func(l look) bool {
+					_, foreseeable := h.timeLeft(l)
+					return l.eta > 0 && foreseeable
+				})
+			})
+		})
+	}
+	t.Logf("%d ETAs were judged", judged)
+	if judged == 0 {
+		t.Fail()
+	}
 }

@@ -44,15 +44,32 @@ func (s *Snapshot) forecasts(o report.Overview) forecasts {
 	entangled = len(paid) > 1 && (entangled || s.capBinds(paid))
 	arriving := s.Inbox > 0 || queuedOn("", o).Backlog > 0 || slices.ContainsFunc(s.Pools, Pool.fallsBack)
 
+	contested := s.contestedBy(&limits)
+
 	all := forecasts{}
 	for i := range s.Pools {
 		p := &s.Pools[i]
 		all[string(p.Endpoint)] = forecast{
 			Pool: p, now: s.At.Time, byHost: p.calls.byHost(), limits: &limits, quotas: s.quotas(p),
-			unsettled: !s.DaemonRunning || arriving || entangled && p.Endpoint != fetcher.Direct,
+			unsettled: !s.DaemonRunning || arriving || contested[p.Endpoint] || entangled && p.Endpoint != fetcher.Direct,
 		}
 	}
 	return all
+}
+
+// contestedBy returns the pools that have to share one host's limit with another.
+func (s *Snapshot) contestedBy(limits *dispatch.Config) map[fetcher.Endpoint]bool {
+	contested, firstUser := map[fetcher.Endpoint]bool{}, map[string]fetcher.Endpoint{}
+	for _, p := range s.Pools {
+		for _, host := range p.pace.Hosts {
+			if other, used := firstUser[host.Host]; used {
+				contested[other], contested[p.Endpoint] = true, true
+			} else if limits.HostLimit(fetcher.Single, host.Host) != (dispatch.HostLimit{}) { // only [hosts] limits single
+				firstUser[host.Host] = p.Endpoint
+			}
+		}
+	}
+	return contested
 }
 
 // fallsBack is whether jobs are moving from one pool to another.

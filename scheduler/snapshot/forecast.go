@@ -147,6 +147,9 @@ func (f forecast) hostSeconds(host report.HostBacklog, o outlook) float64 {
 	case rest > each && !host.Trouble:
 		return math.Inf(1) // its delay has yet to show
 	}
+	if o == gloomy && f.Endpoint == fetcher.Direct {
+		each = max(each, own.longestDelay())
+	}
 	if len(own) < fewestCalls {
 		own = f.calls
 	}

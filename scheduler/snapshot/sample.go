@@ -84,6 +84,17 @@ func (s sample) spacing() float64 {
 	return shortest
 }
 
+// unseenDelay is the Crawl-delay, in seconds, that a host is feared to have until its calls show otherwise.
+const unseenDelay = 5
+
+// longestDelay is the most that one host's calls leave room for.
+func (s sample) longestDelay() float64 {
+	if len(s) < 2 {
+		return unseenDelay
+	}
+	return s.spacing()
+}
+
 // starts is the calls of the last two minutes.
 type starts []report.SecondTotal
 
