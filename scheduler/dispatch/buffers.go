@@ -58,7 +58,7 @@ func (b *buffers) settle(p *pool, report *queue.Report, now time.Time) {
 // release ends a job's lease with a report. c is its last call, which has left its lane.
 func (b *buffers) release(c *Call, report *queue.Report, now time.Time) {
 	if c.asker != nil {
-		b.pools.offer(b.robots.end(c.asker.URL))
+		b.pools.offer(b.robots.end(c))
 	}
 	if c.probe != nil {
 		b.pools.offer(c.probe.end())

@@ -16,15 +16,21 @@ import (
 const robotsCacheBytes = 24 << 20
 
 // robotsFiles holds the robots.txt of the sites in use, and knows which are being fetched.
-// Both are by origin.
 type robotsFiles struct {
 	cache    *simplelru.LRU[string, *rules.Robots]
 	bytes    int
-	fetching map[string]*trial
+	fetching map[robotsFetch]*trial
+}
+
+// robotsFetch names a call for an origin's file. Each endpoint makes its own, so that no
+// job waits for a pool that it does not use.
+type robotsFetch struct {
+	origin   string
+	endpoint fetcher.Endpoint
 }
 
 func newRobotsFiles() robotsFiles {
-	return robotsFiles{cache: newCache[string, *rules.Robots](math.MaxInt), fetching: map[string]*trial{}}
+	return robotsFiles{cache: newCache[string, *rules.Robots](math.MaxInt), fetching: map[robotsFetch]*trial{}}
 }
 
 func (f *robotsFiles) forget() {
@@ -52,10 +58,11 @@ func (f *robotsFiles) add(file *rules.Robots) {
 	}
 }
 
-// end notes that the file for u is no longer being fetched, and returns the lanes to wake.
-func (f *robotsFiles) end(u weburl.URL) []*lane {
-	fetch := f.fetching[u.Origin()]
-	delete(f.fetching, u.Origin())
+// end notes that c is no longer fetching its file, and returns the lanes to wake.
+func (f *robotsFiles) end(c *Call) []*lane {
+	key := robotsFetch{c.asker.URL.Origin(), c.Request.Endpoint}
+	fetch := f.fetching[key]
+	delete(f.fetching, key)
 	return fetch.end()
 }
 
@@ -81,13 +88,13 @@ func (d *Dispatcher) LearnRobots(file *rules.Robots, row *queue.RobotsFile) {
 // seekRobots has robots.txt fetched for c, the pool's best call, or has c wait for
 // the call that is fetching it.
 func (d *Dispatcher) seekRobots(p *pool, c *Call, now time.Time) {
-	l, origin := p.ready[0], c.URL.Origin()
-	if fetch := d.robots.fetching[origin]; fetch != nil {
+	l, request := p.ready[0], c.Request.ForRobots(rules.RobotsURL(c.URL))
+	key := robotsFetch{c.URL.Origin(), request.Endpoint}
+	if fetch := d.robots.fetching[key]; fetch != nil {
 		p.park(l)
 		fetch.await(l)
 		return
 	}
-	request := c.Request.ForRobots(rules.RobotsURL(c.URL))
 	if other := d.pools.of(request.Endpoint); other != p && !other.leasable {
 		hold := queue.Hold{HoldKey: robotsHoldKey(other.endpoint), Awaits: queue.AwaitsPool,
 			Reason: "its robots.txt is fetched on " + string(other.endpoint) + ", which is not running"}
@@ -96,7 +103,7 @@ func (d *Dispatcher) seekRobots(p *pool, c *Call, now time.Time) {
 		return
 	}
 	p.remove(l, func(other *Call) bool { return other == c })
-	d.robots.fetching[origin] = &trial{calls: 1}
+	d.robots.fetching[key] = &trial{calls: 1}
 	d.buffers.enqueue(&Call{Job: c.Job, Request: request, URL: weburl.URL{Text: request.URL, Host: c.URL.Host}, asker: c}, now)
 }
 
@@ -113,7 +120,7 @@ func (d *Dispatcher) RobotsRead(c *Call, r *fetcher.Result, file *rules.Robots, 
 		attempt.RobotsURL, attempt.Batch = row.URL, c.Lease.Batch
 		d.outbox.report(&queue.Report{Attempt: attempt})
 	}
-	d.pools.offer(d.robots.end(c.asker.URL))
+	d.pools.offer(d.robots.end(c))
 	c.asker.permit = file.Permit(c.asker.URL)
 	d.buffers.enqueue(c.asker, now)
 }
