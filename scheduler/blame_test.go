@@ -2,6 +2,7 @@ package scheduler
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"testing"
 	"time"
 
@@ -329,5 +330,47 @@ func TestAProbeThatIsRedirectedStillHoldsTheListBack(t *testing.T) {
 		w.add(150, "url, fallback", `'a.test/' || iif(i <= 2, 'blocked', 'good') || i, 'browser'`)
 		w.drain()
 		w.check(len(w.seen("browser")) <= 6, "%d calls on browser", len(w.seen("browser")))
+	})
+}
+
+func TestAFreshJobOnAnyEndpointProbesBeforeOneThatHasFailed(t *testing.T) {
+	simulate(t, func(w *world) {
+		w.answer = func(v *visit) fetcher.Result { return when(v.has("broken"), status(503)) }
+		w.add(8, "url, endpoint", `'a.test/broken' || i, 'single'`)
+		w.start()
+		w.pass(2 * time.Minute)
+		before := len(w.seen("broken"))
+		w.add(1, "url, endpoint", `'a.test/sound', 'browser'`)
+		w.pass(10 * time.Minute)
+		w.equal("the first call after it was queued", w.seen("")[before].URL, "https://a.test/sound")
+	})
+}
+
+func TestAServiceThatFailsAtRandomFailsNoJob(t *testing.T) {
+	simulate(t, func(w *world) {
+		luck := rand.New(rand.NewPCG(1, 1))
+		w.answer = func(*visit) fetcher.Result { return when(luck.IntN(5) < 2, fourAFault) }
+		w.add(300, "url, endpoint, max_attempts", `'a.test/' || i, 'single', 2`)
+		w.drain()
+		w.expectStates("done|300")
+	})
+}
+
+func TestRobotsWaitingInOnePoolHoldsNoOtherPoolsJobs(t *testing.T) {
+	simulate(t, func(w *world) {
+		w.cfg.Robots = true
+		w.slots(fetcher.Single, 1)
+		w.answer = func(v *visit) fetcher.Result {
+			if v.has("slow") {
+				v.takes = 20 * time.Second
+			}
+			return links("/found")
+		}
+		w.exec(`INSERT INTO jobs (url, endpoint, depth) VALUES ('b.test/slow', 'single', 0), ('a.test/', 'browser', 1)`)
+		w.start()
+		w.pass(2 * time.Second)
+		w.add(1, "url", `'a.test/direct'`)
+		w.pass(2 * time.Second)
+		w.expectCalls("a.test/direct", 1)
 	})
 }

@@ -287,10 +287,10 @@ func TestAJobThatBreaksFourAEndsWhileOthersRun(t *testing.T) {
 			return when(v.has("poison"), fourAFault)
 		}
 		w.slots(fetcher.Single, 2)
-		w.add(50, "url, endpoint", `iif(i = 1, 'a.test/poison', 'a.test/' || i), 'single'`)
+		w.add(100, "url, endpoint", `iif(i = 1, 'a.test/poison', 'a.test/' || i), 'single'`)
 		w.drain()
-		w.expectStates("done|49 failed|1")
-		w.expectCalls("poison", 5)
+		w.expectStates("done|99 failed|1")
+		w.check(len(w.seen("poison")) <= 15, "it was sent %d times", len(w.seen("poison")))
 	})
 }
 

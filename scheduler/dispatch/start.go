@@ -1,6 +1,7 @@
 package dispatch
 
 import (
+	"math"
 	"time"
 
 	"crawld/fetcher"
@@ -22,14 +23,7 @@ type Ready struct {
 // Ready starts every call that may start now, one for each pool in turn.
 func (d *Dispatcher) Ready(now time.Time) Ready {
 	d.pools.offer(d.timers.due(now))
-	var wakeAt time.Time
-	for changed := true; changed; {
-		changed, wakeAt = false, time.Time{}
-		for _, p := range d.pools {
-			moved, retryAt := d.advance(p, now)
-			changed, wakeAt = changed || moved, times.Earliest(wakeAt, retryAt)
-		}
-	}
+	wakeAt := d.advanceAll(now)
 	o := &d.outbox
 	if o.written && !d.Busy() {
 		o.ask(CommitNow) // nothing could join it
@@ -37,6 +31,29 @@ func (d *Dispatcher) Ready(now time.Time) Ready {
 	ready := Ready{Calls: o.calls, WakeAt: times.Earliest(wakeAt, d.timers.next()), Commit: o.urgency}
 	o.calls, o.urgency = o.calls[:0], NoCommit
 	return ready
+}
+
+// advanceAll advances the pools until none can move, and says when to ask again. Those whose best
+// call has failed least go first, so that no pool's broken URLs keep a host's probe to themselves.
+func (d *Dispatcher) advanceAll(now time.Time) time.Time {
+	for admitted := 0; ; {
+		changed, wakeAt, leastLeft := false, time.Time{}, math.MaxInt
+		for _, p := range d.pools {
+			if c := p.next(); c != nil && c.Lease.Progress.Failures() > admitted {
+				leastLeft = min(leastLeft, c.Lease.Progress.Failures())
+				continue
+			}
+			moved, retryAt := d.advance(p, now)
+			changed, wakeAt = changed || moved, times.Earliest(wakeAt, retryAt)
+		}
+		switch {
+		case changed:
+		case leastLeft == math.MaxInt:
+			return wakeAt
+		default:
+			admitted = leastLeft
+		}
+	}
 }
 
 // advance starts, settles or parks the pool's best call, or says when to ask again.

@@ -21,6 +21,9 @@ const (
 	maxSetbacks = 200
 	// maxPaidSetbacks does so after more than an hour, if each call may be billed.
 	maxPaidSetbacks = 20
+	// maxMishaps free faults of a route or service that serves others are taken for more than bad luck.
+	// Where one call in five fails at random, they and the setback before them befall one job in 50 million.
+	maxMishaps = 10
 
 	notSentAgain = "; it may have reached its target, so it is not sent again unless max_attempts is above 1"
 )
@@ -86,7 +89,7 @@ func (t *Task) decide(r *fetcher.Result, facts Facts) *queue.Report {
 	}
 	mayHaveActed := !r.Unsent && !t.Request.Repeatable() && !t.declined(r)
 	attempts := cmp.Or(t.Lease.MaxAttempts, defaultAttempts)
-	if freeFault := facts.Excused && r.CreditsBilled == 0 && progress.Setbacks < maxSetbacks; t.Endpoint == fetcher.Auto && !freeFault {
+	if t.Endpoint == fetcher.Auto {
 		attempts = cmp.Or(t.Lease.MaxAttempts, 1) // auto has tried again by itself, at a price
 	}
 
@@ -111,6 +114,13 @@ func (t *Task) decide(r *fetcher.Result, facts Facts) *queue.Report {
 		report.MoveTo, progress.Tries = string(t.NextEndpoint()), 0
 	case facts.Excused && !mayHaveActed && stillExcused(progress, r, facts.ServedAt):
 		setBack()
+	case facts.Excused && !mayHaveActed && r.CreditsBilled == 0 && progress.Setbacks < maxSetbacks:
+		progress.Mishaps++
+		progress.SetbackAt = facts.Now.UnixMilli()
+		report.WakeAt = times.Latest(facts.RetryAt, facts.Now.Add(backoff(1, facts.Jitter)))
+		if progress.Mishaps >= maxMishaps {
+			fail(fmt.Sprintf("; gave up after this happened %d times while other jobs were served", progress.Mishaps))
+		}
 	case !cause.Transient() && cause != fetcher.Redirected, attempts == 1:
 		fail("")
 	case progress.Tries+1 >= attempts:

@@ -72,7 +72,7 @@ func TestDecide(t *testing.T) {
 		"later refused feature":      {job: get, result: feature, facts: Facts{Hold: held}, want: "tries 0 feature:h"},
 		"rejected key":               {job: post, result: canned.KeyRejected, want: "tries 0"},
 		"outage":                     {job: auto, progress: setBack, result: canned.FourAFault, want: "tries 0 in 4s"},
-		"fault while others succeed": {job: get, progress: setBack, result: canned.FourAFault, facts: Facts{ServedAt: epoch}, want: "tries 1 in 2s"},
+		"fault while others succeed": {job: get, progress: setBack, result: canned.FourAFault, facts: Facts{ServedAt: epoch}, want: "tries 0 in 2s"},
 		"endless faults":             {job: auto, progress: queue.Progress{Setbacks: maxSetbacks}, result: canned.FourAFault, want: "failed"},
 		"endless paid faults":        {job: auto, progress: queue.Progress{Setbacks: maxPaidSetbacks}, result: lost, want: "failed"},
 		"POST with a lost answer":    {job: post, result: lost, want: "failed"},

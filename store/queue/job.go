@@ -60,6 +60,8 @@ type Progress struct {
 	// one's time in Unix milliseconds.
 	Setbacks  int   `json:"setbacks,omitempty"`
 	SetbackAt int64 `json:"setback_at,omitempty"`
+	// Mishaps counts the free faults of its route or service while that served others. They use no attempt either.
+	Mishaps int `json:"mishaps,omitempty"`
 	// Interruptions counts the crashes during which the job was leased.
 	Interruptions int `json:"interruptions,omitempty"`
 	// Body is the version that the job had before it was queued again. It is kept,
@@ -70,6 +72,9 @@ type Progress struct {
 	// Whole means that the stored version of its page cannot be read.
 	Whole bool `json:"whole,omitempty"`
 }
+
+// Failures counts the job's calls that went wrong, whoever was at fault.
+func (p Progress) Failures() int { return p.Tries + p.Setbacks + p.Mishaps }
 
 // stored returns the JSON form, or "" for no progress.
 func (p Progress) stored() string {

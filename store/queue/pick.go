@@ -149,13 +149,12 @@ func (p *picker) findProbe(lane *laneCursor) (best int64, found bool) {
 		id              int64
 		progress, least Progress
 	)
-	failures := func(p Progress) int { return p.Tries + p.Setbacks }
 	p.tx.conn.Each(`SELECT id, (SELECT progress FROM jobs j WHERE j.id = due.id)
 		FROM (`+dueInLane+` ORDER BY priority, id DESC LIMIT 1000) due`, []any{lane.id}, []any{&id, &progress}, func() bool {
-		if !found || cmp.Or(failures(progress)-failures(least), progress.Tries-least.Tries) < 0 {
+		if !found || cmp.Or(progress.Failures()-least.Failures(), progress.Tries-least.Tries) < 0 {
 			best, least, found = id, progress, true
 		}
-		return failures(least) > 0
+		return least.Failures() > 0
 	})
 	return best, found
 }
