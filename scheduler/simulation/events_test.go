@@ -34,7 +34,7 @@ func (s *story) addBadLuck() {
 		mode := pick(d, sandbox.Maintenance, sandbox.Outage, sandbox.BadGateway)
 		spell("FourA: "+string(mode), func(r *run, on bool) { r.net.fourA.SetMode(either(on, mode, sandbox.Up)) })
 	case 7:
-		share := pick(d, 0.2, 0.2, 1)
+		share := pick(d, 0.2, 0.4, 1)
 		spell(fmt.Sprintf("exits, auto and the outbound proxy fail %v of calls", share), func(r *run, on bool) {
 			r.net.setRouteFaults(either(on, share, 0))
 		})
@@ -44,7 +44,9 @@ func (s *story) addBadLuck() {
 			r.exitsDied = true
 		})
 	case 9:
-		spell("FourA fails one call in five", func(r *run, on bool) { r.net.setServiceFaults(either(on, 0.2, 0), nil) })
+		share := pick(d, 0.2, 0.4)
+		during = span{0, during.to + time.Minute}
+		spell(fmt.Sprintf("FourA fails %v of calls", share), func(r *run, on bool) { r.net.setServiceFaults(either(on, share, 0), nil) })
 	case 10:
 		spell("FourA fails on "+site.name, func(r *run, on bool) { r.net.setServiceFaults(either(on, 1.0, 0), site) })
 	}

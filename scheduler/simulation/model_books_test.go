@@ -14,6 +14,9 @@ import (
 
 const timeFormat = "2006-01-02 15:04:05.000"
 
+// selectURL gives a job's URL as its page has it.
+const selectURL = `replace(jobs.url, '` + trackingTag + `', '') AS url`
+
 // books is what the database says at the end.
 type books struct {
 	jobs     []job
@@ -27,9 +30,10 @@ type job struct {
 	URL, Batch, State string
 	// Error is why it failed or waits.
 	Error, Endpoint, Created, Ended string
-	Found                           bool
-	Size                            int
-	Data                            []byte
+	// Found means that a page led to it, and Merged that another job has its page.
+	Found, Merged bool
+	Size          int
+	Data          []byte
 }
 
 func (j job) open() bool { return j.State == "queued" || j.State == "leased" }
@@ -73,9 +77,9 @@ var recounts = map[string][2]string{
 
 func (h *history) readBooks(db *sqlx.DB) error {
 	err := errors.Join(
-		db.Select(&h.jobs, `SELECT id, j.url, j.batch, j.state, coalesce(r.error, w.reason, '') AS error, ifnull(r.endpoint, '') AS endpoint,
-				created_at AS created, ifnull(ended_at, '') AS ended, j.parent_id IS NOT NULL AS found, ifnull(size, 0) AS size, data
-			FROM jobs j LEFT JOIN results r ON r.job_id = id LEFT JOIN stored_pages p ON p.job_id = id LEFT JOIN waiting w ON w.job_id = id`),
+		db.Select(&h.jobs, `SELECT id, `+selectURL+`, jobs.batch, jobs.state, coalesce(r.error, w.reason, '') AS error, ifnull(r.endpoint, '') AS endpoint,
+				created_at AS created, ifnull(ended_at, '') AS ended, jobs.parent_id IS NOT NULL AS found, same_as IS NOT NULL AS merged, ifnull(size, 0) AS size, data
+			FROM jobs LEFT JOIN results r ON r.job_id = id LEFT JOIN stored_pages p ON p.job_id = id LEFT JOIN waiting w ON w.job_id = id`),
 		db.Select(&h.attempts, `SELECT endpoint, outcome, ifnull(credits_billed, 0) AS billed FROM attempts`))
 	for name, pair := range recounts {
 		kept, errKept := rowsOf(db, pair[0])
@@ -113,13 +117,21 @@ func (h *history) checkCounters() (faults []fault) {
 		faults = append(faults, fault{"counters", text, nil})
 	}
 	for _, endpoint := range []string{"direct", "single", "proxy", "browser", "auto"} {
-		// On direct, robots.txt and a redirect's hops have no rows of their own.
-		seen := count(h.calls, func(c *call) bool { return c.endpoint == endpoint && (c.paid() || c.page.work != nil && !c.isHop()) })
+		seen := count(h.calls, func(c *call) bool { return c.endpoint == endpoint && h.hasOwnRow(c) })
 		if logged := count(h.attempts, func(a attempt) bool { return a.Endpoint == endpoint }); logged < seen {
 			faults = append(faults, fault{"counters", fmt.Sprintf("%d calls were made on %s, and %d logged", seen, endpoint, logged), nil})
 		}
 	}
 	return faults
+}
+
+// hasOwnRow is whether a call is logged by itself. A hop is not, and robots.txt only if it was
+// paid for and no crash has left just its job's row.
+func (h *history) hasOwnRow(c *call) bool {
+	if c.page.work == nil {
+		return c.paid() && !h.cutOff(c)
+	}
+	return !c.isHop() && (c.paid() || len(c.page.aliases) == 0)
 }
 
 // checkWaits has each wait end when nothing can move, and with the right status.
@@ -162,6 +174,6 @@ func (h *history) checkWaits() (faults []fault) {
 func (h *history) mayBeLeft(p *page, j job, at time.Duration) bool {
 	return h.pauses(p.work.ladder, j.Batch).has(at) || h.outOfCredits(p.work).has(at) || h.mayBeStuck(p) ||
 		slices.ContainsFunc(p.work.ladder, func(endpoint string) bool {
-			return slices.ContainsFunc(p.sites(), func(s *site) bool { return h.hostResting(s, endpoint, never).has(at + 2*time.Minute) })
+			return slices.ContainsFunc(p.sites(), func(s *site) bool { return h.hostResting(s, endpoint, spans{{0, never}}).has(at + 2*time.Minute) })
 		})
 }

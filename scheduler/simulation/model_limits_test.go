@@ -71,7 +71,7 @@ func (h *history) banOn(c *call) string {
 		return "broke robots.txt"
 	}
 	// Some job for the page must have been free to go.
-	jobs := filter(h.jobs, func(j job) bool { return j.URL == p.url && j.createdAt() <= c.from })
+	jobs := filter(h.jobs, func(j job) bool { return h.pages[j.URL].content() == p.content() && j.createdAt() <= c.from })
 	for _, o := range filter(h.orders, func(o order) bool { return o.URL == p.url }) {
 		if !slices.ContainsFunc(h.jobs, func(j job) bool { return j.ID == o.ID }) {
 			jobs = append(jobs, o.job)

@@ -16,6 +16,11 @@ const unsaved = time.Second
 // billed is what FourA charged for a call, or for auto the most that it can have.
 func (c *call) billed() int { return either(c.gotPage() || c.endpoint == "auto", c.credits, 0) }
 
+// cutOff is whether a crash may have lost a call's answer.
+func (h *history) cutOff(c *call) bool {
+	return slices.ContainsFunc(h.crashes, span{c.from, c.to + unsaved}.has)
+}
+
 func (h *history) spent(during span) (credits int) {
 	for _, c := range filter(h.calls, func(c *call) bool { return during.has(c.from) }) {
 		credits += c.billed()
@@ -60,10 +65,8 @@ func (h *history) checkMoney() (faults []fault) {
 	}
 	// A call that a crash cut off is booked at a guess, which may be too low if FourA has yet to show its price.
 	cutOff := 0
-	for _, c := range h.calls {
-		if slices.ContainsFunc(h.crashes, func(at time.Duration) bool { return c.from <= at && at < c.to+unsaved }) {
-			cutOff += c.billed()
-		}
+	for _, c := range filter(h.calls, h.cutOff) {
+		cutOff += c.billed()
 	}
 	if most := h.spent(span{0, never}); booked-lost > most || booked-lost < h.bill-cutOff {
 		objectf("%d credits are booked, %d of them for a crash, and the bill is %d", booked, lost, h.bill)
@@ -88,7 +91,7 @@ func (h *history) checkRepeats() (faults []fault) {
 	for _, url := range sortedKeys(h.pages) {
 		p := h.pages[url]
 		bought := count(h.callsFor(p), func(c *call) bool { return c.paid() && c.gotPage() })
-		needed := 1
+		needed := len(h.works) // each endpoint may ask for robots.txt until one has it
 		if p.work != nil {
 			needed = max(1, count(h.jobs, func(j job) bool { return j.URL == url })) + h.ordersOn(p, rewritten, requeued)
 		}

@@ -2,6 +2,7 @@ package simulation
 
 import (
 	"fmt"
+	"maps"
 	"net/http"
 	"slices"
 	"strings"
@@ -37,15 +38,32 @@ func (h *history) isCalm(w *work) bool {
 
 func (h *history) checkRun(w *work, batch string, jobs []job) (faults []fault) {
 	jobsFor := func(p *page) []job { return filter(jobs, func(j job) bool { return j.URL == p.url }) }
-	reached := w.reach(func(p *page) bool {
-		return slices.ContainsFunc(jobsFor(p), func(j job) bool { return j.State == "done" })
-	})
-	for _, p := range w.pages {
-		got, want := len(jobsFor(p)), either(slices.Contains(reached, p), 1, 0)
-		deleted := got == 0 && w.runs == 0 && w.depth == 0 && h.ordersOn(p, withdrawn) > 0
-		if got != want && !deleted {
-			faults = append(faults, fault{"pages", fmt.Sprintf("%s has %d jobs for %s, not %d", batch, got, p.url, want), p})
+	// copies counts the jobs that have a page's body, and excuses those that were to bring it and did not.
+	tally := func(p *page, which func(job) bool) (n int) {
+		for _, name := range p.names() {
+			n += count(jobsFor(name), which)
 		}
+		return n
+	}
+	copies := func(p *page) int { return tally(p, func(j job) bool { return j.State == "done" && !j.Merged }) }
+	excuses := func(p *page) int { return tally(p, func(j job) bool { return j.State != "done" }) }
+	// The two differ only where one of several ways to a page has failed or been cancelled.
+	may := w.reach(func(p *page) bool { return copies(p) > 0 })
+	must := w.reach(func(p *page) bool { return copies(p) > 0 && excuses(p) == 0 })
+	for _, p := range w.pages {
+		deleted := w.runs == 0 && (w.kind == list || w.kind == forms) && h.ordersOn(p, withdrawn) > 0
+		why := ""
+		switch got := len(jobsFor(p)); {
+		case got > 1 || copies(p) > 1:
+			why = "has %s twice"
+		case got > 0 && !slices.Contains(may, p):
+			why = "has %s, which is out of reach"
+		case slices.Contains(must, p) && !deleted && (copies(p)+excuses(p) == 0 || got == 0 && len(p.aliases) == 0):
+			why = "lacks %s"
+		default:
+			continue
+		}
+		faults = append(faults, fault{"pages", batch + " " + fmt.Sprintf(why, p.url), p})
 	}
 	for _, j := range jobs {
 		if p := h.pages[j.URL]; p.url != j.URL {
@@ -58,29 +76,34 @@ func (h *history) checkRun(w *work, batch string, jobs []job) (faults []fault) {
 }
 
 // reach returns the pages within a work's depth, by the links of those that were fetched.
+// The next page of a listing costs no depth.
 func (w *work) reach(fetched func(*page) bool) []*page {
-	reached, rim := slices.Clone(w.listed), w.listed
-	for range either(w.kind == sitemap, 1, w.depth) {
-		var next []*page
-		for _, p := range filter(rim, fetched) {
-			for _, link := range p.links {
-				if !slices.Contains(reached, link) {
-					reached, next = append(reached, link), append(next, link)
-				}
+	depthLeft := map[*page]int{}
+	var visit func(p *page, depth int)
+	visit = func(p *page, depth int) {
+		if known, seen := depthLeft[p]; p == nil || depth < 0 || seen && known >= depth {
+			return
+		}
+		if depthLeft[p] = depth; fetched(p) {
+			visit(p.content().next, depth)
+			for _, link := range p.content().links {
+				visit(link, depth-1)
 			}
 		}
-		rim = next
 	}
-	return reached
+	for _, p := range w.listed {
+		visit(p, either(w.kind == sitemap, 1, w.depth))
+	}
+	return slices.Collect(maps.Keys(depthLeft))
 }
 
 // objection says what is wrong with how a job has ended, or returns "".
 func (h *history) objection(p *page, j job) string {
-	want, _ := p.body()
+	want, _ := p.content().body()
 	switch {
 	case h.withdrawals(j.ID).has(never - 1):
 		return either(j.State == "cancelled", "", "is "+j.State+" although it was cancelled")
-	case j.State == "done" && j.body() != want:
+	case j.State == "done" && !j.Merged && j.body() != want:
 		return fmt.Sprintf("is done with the body %q", j.body())
 	case j.State == "done" && p.forbidden() && j.Found:
 		return "was fetched against robots.txt"
@@ -95,9 +118,12 @@ func (h *history) objection(p *page, j job) string {
 }
 
 // mayFail is whether the page or its host has given a job cause to fail. Faults of the route or
-// the service are none, unless the request may be sent only once.
+// the service are none, unless the request may be sent only once or has met more than ten.
 func (h *history) mayFail(p *page, j job) bool {
 	calls := h.callsFor(p)
+	if p.aliasOf != nil {
+		calls = append(calls, h.callsFor(p.aliasOf)...)
+	}
 	troubles := count(calls, (*call).metTrouble)
 	for _, site := range p.sites() {
 		troubles += count(h.callsFor(site.robots), func(c *call) bool { return c.met(silence) })
@@ -110,16 +136,17 @@ func (h *history) mayFail(p *page, j job) bool {
 	case p.posts:
 		return troubles > 0 || slices.ContainsFunc(calls, (*call).lost) || len(h.crashes) > 0
 	}
-	return troubles >= either(j.Endpoint == "auto", 1, 4)
+	return troubles >= either(j.Endpoint == "auto", 1, 4) || count(calls, (*call).lost) > 10
 }
 
 // mayBeStuck is whether a job may wait for what only a person or a long time can mend.
 func (h *history) mayBeStuck(p *page) bool {
 	w := p.work
 	if w.kind == session {
-		failedLogin := h.mayFail(w.listed[0], job{Endpoint: w.ladder[0]})
-		pinned := slices.Contains(w.ladder, "proxy") && w.ladder[0] != "proxy"
-		if failedLogin || pinned && (h.exitsDied || h.hostHadTrouble(p)) {
+		noLogin := h.mayFail(w.listed[0], job{Endpoint: w.ladder[0]}) || h.ordersOn(w.listed[0], withdrawn) > 0
+		// Through an exit, a host in trouble looks like a dead exit or a block, and the session goes stale.
+		byExit := slices.Contains(w.ladder, "proxy") || w.ladder[0] == "auto"
+		if noLogin || byExit && (h.exitsDied || h.hostHadTrouble(p)) {
 			return true
 		}
 	}

@@ -49,11 +49,15 @@ func (h *history) obstacles(p *page, j job, due time.Duration) spans {
 	if slices.Contains(endpoints, "browser") && (j.Found || p.isSitemap()) {
 		endpoints = append(slices.Clone(endpoints), "single")
 	}
-	for _, endpoint := range endpoints {
-		all = slices.Concat(all, h.poolBusy(endpoint), h.hostBusy(p, endpoint), h.hostResting(p.site, endpoint, due))
-	}
 	if w.kind == session && !p.isLogin() {
 		all = append(all, h.awaitingLogin(p, due))
+	}
+	for _, endpoint := range endpoints {
+		all = slices.Concat(all, h.poolBusy(endpoint))
+	}
+	away := append(slices.Clone(all), span{0, due})
+	for _, endpoint := range endpoints {
+		all = slices.Concat(all, h.hostBusy(p, endpoint), h.hostResting(p.site, endpoint, away))
 	}
 	return all
 }
@@ -79,7 +83,7 @@ func (h *history) poolBusy(endpoint string) (busy spans) {
 		if shared || len(inFlight) >= min(h.slots(c.settings, endpoint), h.slots(h.settings, endpoint), either(paid, 4, math.MaxInt)) {
 			busy = append(busy, c.span)
 		}
-		if paid && count(calls, func(o *call) bool { return o.from <= c.from && o.from > c.from-2*time.Minute }) >= h.plan.perMinute/either(shared, 4, 2) {
+		if paid && count(calls, func(o *call) bool { return o.from <= c.from && o.from > c.from-2*time.Minute }) >= h.plan.perMinute/either(h.usesAuto(), 10, either(shared, 4, 2)) {
 			busy = append(busy, span{c.from, c.from + 2*time.Minute})
 		}
 	}
@@ -115,10 +119,14 @@ func (h *history) hostBusy(p *page, endpoint string) (busy spans) {
 	return append(busy, h.robotsPending(p.site)...)
 }
 
-// robotsPending returns when some endpoint was fetching a site's robots.txt.
+// robotsPending returns when a site's robots.txt was being fetched, or the job that asked was backing off.
 func (h *history) robotsPending(site *site) (pending spans) {
+	backoff := 2500 * time.Millisecond
 	for _, c := range h.callsFor(site.robots) {
-		pending = append(pending, c.span)
+		if pending = append(pending, c.span); !c.gotPage() {
+			pending = append(pending, span{c.to, c.to + backoff})
+			backoff = min(2*backoff, 10*time.Minute)
+		}
 	}
 	return pending
 }
@@ -127,20 +135,21 @@ func pauseAfter(failuresInARow int) time.Duration {
 	return time.Duration(min(math.Pow(1.5, float64(failuresInARow)), 600) * float64(time.Second))
 }
 
-// hostResting returns when a host was paused, probed or slowed for its failures. A broken URL
-// counts against its host once, if a job that is due could have shown that the host is sound.
-func (h *history) hostResting(site *site, endpoint string, due time.Duration) (resting spans) {
-	inARow, slowdown, failed := 0, time.Duration(0), map[*page]bool{}
+// hostResting returns when a host was paused, probed or slowed for its failures. A broken URL's job
+// counts against its host once, but for the times when the job in question was away and could not probe.
+func (h *history) hostResting(site *site, endpoint string, away spans) (resting spans) {
+	inARow, slowdown, failures := 0, time.Duration(0), map[*page]int{}
 	for _, c := range filter(h.calls, func(c *call) bool { return h.settings.sharesHost(site, endpoint, c) }) {
 		throttled := c.met(http.StatusServiceUnavailable, http.StatusTooManyRequests)
-		hostsOwn := site.dead || site.down.has(c.from) || site.overloaded.has(c.from) || c.lost()
+		hostsOwn := site.dead || site.down.has(c.from) || site.overloaded.has(c.from) || c.lost() || !c.page.broken()
+		jobs := count(h.jobs, func(j job) bool { return j.URL == c.page.url }) + h.ordersOn(c.page, rewritten, requeued)
 		if inARow > 0 {
 			resting = append(resting, c.span) // it may be the probe
 		}
 		switch {
-		case (throttled || c.met(silence) || c.lost()) && (hostsOwn || !failed[c.page] || c.from < due || !c.page.broken()):
+		case (throttled || c.met(silence) || c.lost()) && (hostsOwn || failures[c.page] < max(jobs, 1) || away.has(c.from)):
 			inARow++
-			failed[c.page] = true
+			failures[c.page]++
 			resting = append(resting, span{c.from, c.to + max(pauseAfter(inARow), 2*time.Second)})
 			if throttled {
 				slowdown = min(max(2*slowdown, 50*time.Millisecond), 30*time.Second)

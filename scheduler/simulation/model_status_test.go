@@ -72,7 +72,7 @@ func (h *history) bearsOut(reason, endpoint string, l look) bool {
 		return anyDue(func(p *page, _ job) bool {
 			return slices.ContainsFunc(p.sites(), func(s *site) bool {
 				at := &page{site: s, work: p.work}
-				return slices.Concat(h.hostBusy(at, endpoint), h.hostResting(s, endpoint, l.at)).meets(lately) ||
+				return slices.Concat(h.hostBusy(at, endpoint), h.hostResting(s, endpoint, spans{{0, l.at}})).meets(lately) ||
 					slices.ContainsFunc(before, func(c *call) bool { return c.site == s && !c.gotPage() && !c.met(302) })
 			})
 		})

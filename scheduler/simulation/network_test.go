@@ -17,6 +17,7 @@ import (
 	"path"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"time"
 
@@ -70,6 +71,7 @@ func (n *network) setServiceFaults(share float64, only *site) {
 func (n *network) begin(endpoint, url string, life int) (c *call, luck dice) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
+	url = strings.TrimSuffix(url, trackingTag)
 	p := n.h.pages[url]
 	if p == nil {
 		panic("a call for a URL that nothing names: " + url)
@@ -146,11 +148,11 @@ func (n *network) serveFourA(w http.ResponseWriter, r *http.Request, life int) {
 func (n *network) Serve(v *web.Visit) web.Page {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	url, by := v.URL.String(), either(v.Browser, "browser", either(v.Exit != "", "proxy", "single"))
+	url, by := strings.TrimSuffix(v.URL.String(), trackingTag), either(v.Browser, "browser", either(v.Exit != "", "proxy", "single"))
 	p := n.h.pages[url]
 	a := p.serve(visit{url, v.Header, by})
 	for _, c := range slices.Backward(n.h.calls) {
-		if c.page == p && c.to == never && c.endpoint != "direct" && (c.from == clock() || c.endpoint == "auto") {
+		if (c.page == p || c.page.aliasOf == p) && c.to == never && c.endpoint != "direct" && (c.from == clock() || c.endpoint == "auto") {
 			c.answers = append(c.answers, a.status)
 			break
 		}

@@ -73,7 +73,7 @@ func (r *run) order(statement string, args ...any) {
 
 // change runs a statement on jobs, and returns those that it changed.
 func (r *run) change(statement string, args ...any) (changed []job) {
-	r.written(r.user.Select(&changed, statement+` RETURNING id, url, batch`, args...))
+	r.written(r.user.Select(&changed, statement+` RETURNING id, batch, `+selectURL, args...))
 	return changed
 }
 
@@ -98,9 +98,9 @@ func (r *run) queue(w *work) {
 		runAt := either(p.runAt > 0, time.Now().Add(p.runAt).UTC().Format("'2006-01-02 15:04:05.000'"), "NULL")
 		rows = append(rows, fmt.Sprintf("('%s', '%s', %d, %s)", p.url, either(p.posts, "POST", ""), p.priority, runAt))
 	}
-	r.order(`INSERT INTO jobs (url, method, priority, run_at, batch, endpoint, fallback, depth, sitemap, session, created_at)
-		SELECT *, ?, ?, ?, ?, ?, ?, ? FROM (VALUES `+strings.Join(rows, ", ")+`)`, w.name, w.ladder[0], strings.Join(w.ladder[1:], ","),
-		w.depth, w.kind == sitemap, either(w.kind == session, w.name, ""), time.Now().UTC().Format(timeFormat))
+	r.order(`INSERT INTO jobs (url, method, priority, run_at, batch, endpoint, fallback, depth, next, sitemap, session, created_at)
+		SELECT *, ?, ?, ?, ?, ?, ?, ?, ? FROM (VALUES `+strings.Join(rows, ", ")+`)`, w.name, w.ladder[0], strings.Join(w.ladder[1:], ","),
+		w.depth, either(w.paged, "link", ""), w.kind == sitemap, either(w.kind == session, w.name, ""), time.Now().UTC().Format(timeFormat))
 }
 
 // patience is how long a wait may go on once the bad luck is over.
@@ -125,7 +125,8 @@ func (r *run) finish() {
 // logInAgain starts the sessions afresh that are held.
 func (r *run) logInAgain() {
 	var names []string
-	r.must(r.user.Select(&names, `SELECT substr(key, 9) FROM holds WHERE key GLOB 'session:*' AND (reason GLOB '*stale*' OR reason GLOB '*failed*')`))
+	r.must(r.user.Select(&names, `SELECT substr(key, 9) FROM holds
+		WHERE key GLOB 'session:*' AND NOT EXISTS (SELECT 1 FROM waiting WHERE job_id = holds.job_id)`))
 	for _, name := range names {
 		r.say("log in again, and resume the session " + name)
 		r.requeue(`id = (SELECT min(id) FROM jobs WHERE session = ?) AND state IN ('done', 'failed', 'cancelled')`, name)
@@ -152,8 +153,8 @@ func (r *run) glance(batch string) (ended bool) {
 	summary, err := command.Summarize(time.Now())
 	r.must(err)
 	w.status = map[report.Verdict]int{report.AllFetched: 0, report.WorkLeft: 3, report.NotFetched: 4}[summary.Verdict()]
-	r.must(r.user.Select(&w.jobs, `SELECT id, j.url, j.batch, j.state, ifnull(reason, '') AS error
-		FROM jobs j LEFT JOIN waiting ON job_id = id WHERE ?1 IN ('', j.batch)`, batch))
+	r.must(r.user.Select(&w.jobs, `SELECT id, batch, state, `+selectURL+`, ifnull((SELECT reason FROM waiting WHERE job_id = id), '') AS error
+		FROM jobs WHERE ?1 IN ('', batch)`, batch))
 	r.waits = append(r.waits, w)
 	r.say(fmt.Sprintf("wait ends with status %d", w.status))
 	return true

@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"slices"
@@ -27,6 +28,9 @@ const overloadGap = 700 * time.Millisecond
 // silence stands for the status of a connection that closes unanswered.
 const silence = -1
 
+// trackingTag changes a URL's spelling, and not its page.
+const trackingTag = "?utm_source=news"
+
 // page is one URL that a job may ask for.
 type page struct {
 	url  string
@@ -38,9 +42,15 @@ type page struct {
 	// movedTo is the URL on movedToSite that it redirects to, if any.
 	movedTo     string
 	movedToSite *site
-	links       []*page
-	priority    int
-	posts       bool
+	// aliases holds the pages of its crawl that redirect to it, and aliasOf the one that it redirects to.
+	aliases []*page
+	aliasOf *page
+	links   []*page
+	next    *page
+	// tagged means that its links carry a tracking parameter.
+	tagged   bool
+	priority int
+	posts    bool
 	// runAt is how long after it is queued it may go.
 	runAt  time.Duration
 	visits int
@@ -50,6 +60,12 @@ func (p *page) broken() bool    { return p.status != http.StatusOK && p.failures
 func (p *page) forbidden() bool { return strings.Contains(p.url, "/private") }
 func (p *page) isSitemap() bool { return strings.HasSuffix(p.url, ".xml") }
 func (p *page) isLogin() bool   { return strings.HasSuffix(p.url, "/login") }
+
+// content is the page whose body a job for p is to bring.
+func (p *page) content() *page { return cmp.Or(p.aliasOf, p) }
+
+// names returns the pages whose jobs may bring p's body.
+func (p *page) names() []*page { return append([]*page{p.content()}, p.content().aliases...) }
 
 func (p *page) sites() []*site {
 	if p.movedTo == "" {
@@ -82,7 +98,10 @@ func (p *page) body() (text, contentType string) {
 		return `<urlset xmlns="http://www.sitemaps.org/schemas/sitemap/0.9">` + out.String() + "</urlset>", "application/xml"
 	}
 	for _, link := range p.links {
-		fmt.Fprintf(&out, `<a href="%s">more</a>`, link.url)
+		fmt.Fprintf(&out, `<a href="%s">more</a>`, link.url+either(p.tagged, trackingTag, ""))
+	}
+	if p.next != nil {
+		fmt.Fprintf(&out, `<a rel="next" href="%s">next</a>`, p.next.url)
 	}
 	return "<!doctype html><h1>" + p.url + "</h1>" + out.String(), "text/html; charset=utf-8"
 }
@@ -120,9 +139,9 @@ func (p *page) serve(v visit) answer {
 		return answer{status: http.StatusServiceUnavailable, header: a.header}
 	case p.work != nil && !p.isSitemap() && slices.Index(byPrice, v.by) < slices.Index(byPrice, site.needs):
 		a.status = http.StatusForbidden
-	case p.movedTo != "" && v.url != p.movedTo:
+	case p.aliasOf != nil, p.movedTo != "" && v.url != p.movedTo:
 		a.status = http.StatusFound
-		a.header.Set("Location", p.movedTo)
+		a.header.Set("Location", cmp.Or(p.movedTo, p.content().url))
 	case p.broken() || p.visits < p.failures:
 		p.visits++
 		if a.status = p.status; a.status == http.StatusTooManyRequests {
@@ -139,8 +158,8 @@ func (p *page) fill(a *answer, v visit) {
 	body, contentType := p.body()
 	a.header.Set("Content-Type", contentType)
 	switch w := p.work; {
-	case p.isLogin(): // each login signs the one before it out, but for the two tries that proxy races
-		if clock() > w.loggedInAt {
+	case p.isLogin(): // each login signs the one before it out, but for the tries that proxy races and that auto goes on with after a crash
+		if w.logins == 0 || clock() > w.loggedInAt+either(w.ladder[0] == "auto", time.Minute, 0) {
 			w.logins, w.loggedInAt = w.logins+1, clock()
 		}
 		a.header.Set("Set-Cookie", fmt.Sprintf("%s=%d; Path=/", w.name, w.logins))

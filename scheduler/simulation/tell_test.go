@@ -28,7 +28,7 @@ func (h *history) tell(faults []fault, allCalls bool) string {
 	}
 	for _, w := range h.works {
 		fmt.Fprintf(&out, "\n%s: %s of %d pages on %s%s", w.name, w.kind, len(w.pages), strings.Join(w.ladder, ","),
-			either(w.depth > 0, fmt.Sprintf(", depth %d", w.depth), ""))
+			either(w.depth > 0, fmt.Sprintf(", depth %d", w.depth), "")+either(w.paged, ", paged", ""))
 	}
 	calls := h.calls
 	if !allCalls {

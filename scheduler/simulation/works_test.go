@@ -3,6 +3,7 @@ package simulation
 import (
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 )
@@ -26,6 +27,8 @@ type work struct {
 	// ladder is the endpoint and then its fallbacks.
 	ladder []string
 	depth  int
+	// paged means that it follows each page's next.
+	paged bool
 	// listed holds the pages that the user queues, and pages all that there are.
 	listed, pages []*page
 	addedAt       time.Duration
@@ -130,16 +133,29 @@ func (s *story) fillList(w *work, home *site, size int) {
 	w.listed = w.pages
 }
 
-// fillCrawl links the pages in a chain, with shortcuts and ways back.
+// fillCrawl links the pages in a chain, with shortcuts, ways back and redirects to its own pages.
 func (s *story) fillCrawl(w *work, home *site, size int) {
-	w.listed, w.depth = []*page{s.addPage(w, home, "/"+w.name+"/start")}, s.dice.between(1, 4)
+	w.listed, w.paged = []*page{s.addPage(w, home, "/"+w.name+"/start")}, s.dice.oneIn(3)
+	w.depth = s.dice.between(either(w.paged, 0, 1), 4)
 	for i := 1; i < size; i++ {
 		from := w.pages[max(0, i-s.dice.between(1, 3))]
-		from.links = append(from.links, s.addSomePage(w, home))
+		if p := s.addSomePage(w, home); w.paged && from.next == nil && s.dice.oneIn(2) {
+			from.next = p
+		} else {
+			from.links = append(from.links, p)
+		}
 	}
 	for range size / 2 {
 		from := pick(s.dice, w.pages...)
-		from.links = append(from.links, pick(s.dice, w.pages...))
+		from.links, from.tagged = append(from.links, pick(s.dice, w.pages...)), s.dice.oneIn(3)
+	}
+	linking := w.pages
+	plain := filter(w.pages, func(p *page) bool { return p.status == http.StatusOK && p.movedTo == "" && !p.forbidden() })
+	aliases := either(slices.Contains(w.ladder, "browser"), 0, pick(s.dice, 0, 1, 3)) // browser does not say where it was led
+	for i := range aliases {
+		from, to := pick(s.dice, linking...), pick(s.dice, plain...)
+		alias := s.addPage(w, home, fmt.Sprintf("/%s/alias%d", w.name, i+1))
+		alias.aliasOf, to.aliases, from.links = to, append(to.aliases, alias), append(from.links, alias)
 	}
 }
 
@@ -162,8 +178,8 @@ func (s *story) fillSession(w *work, home *site, size int) {
 	if s.dice.oneIn(5) {
 		login.status, login.failures = http.StatusInternalServerError, 1
 	}
-	for i := range size {
-		s.addPage(w, home, fmt.Sprintf("/%s/p%d", w.name, i+1))
+	for range size {
+		s.addSomePage(w, home)
 	}
 	w.listed = w.pages
 }
