@@ -84,8 +84,8 @@ func (r *Result) NotModified() bool {
 	return r.Cause == NoFault && r.Status == http.StatusNotModified && r.Body == nil
 }
 
-// Hold ties the memory that Body lies in to the result, until Release.
-func (r *Result) Hold(memory *body.Account) { r.memory = memory }
+// Attach ties the memory that Body lies in to the result, until Release.
+func (r *Result) Attach(memory *body.Account) { r.memory = memory }
 
 // Release returns Body's share of the client's memory budget. Call it once
 // Body is no longer needed: its bytes are then reused for another page. Further

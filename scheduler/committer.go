@@ -46,7 +46,8 @@ func newCommitter(db *queue.Writer, d *lockedDispatcher, m *monitor, config *ato
 	c := &committer{
 		db: db, dispatcher: d, monitor: m, config: config, log: log,
 		written: newSignal(), idle: newSignal(), idlePoll: cmp.Or(config.Load().IdlePoll, 500*time.Millisecond),
-		sessions: sessions{known: map[string]*session{}, log: log}, warned: map[string]bool{},
+		sessions: sessions{dispatcher: d, known: map[string]*session{}, deleted: map[*dispatch.Session]bool{}, log: log},
+		cookies:  crawlCookies{jars: map[int64]*crawlJar{}}, warned: map[string]bool{},
 	}
 	c.schedules = schedules{dispatcher: d, sessions: &c.sessions}
 	return c
@@ -62,7 +63,7 @@ func (c *committer) commit(now time.Time) (reports int, err error) {
 	working := !c.stopping && !c.monitor.storage.NearlyFull
 	done, err := c.db.Write(now, c.admit, func(tx *queue.Tx) {
 		if tx.Outside {
-			c.sessions.dropDeleted(tx, c.dispatcher)
+			c.sessions.dropDeleted(tx)
 			c.schedules.at = now
 		}
 		for _, batch := range c.unsaved {

@@ -10,7 +10,7 @@ import (
 )
 
 // crawlCookies keeps the cookies of the crawls that name no session, until each ends.
-// The committer owns it, and its zero value is ready.
+// The committer owns it.
 type crawlCookies struct {
 	jars    map[int64]*crawlJar
 	sweptAt time.Time
@@ -31,9 +31,6 @@ func (cc *crawlCookies) load(tx *queue.Tx, job *queue.Job, now time.Time) *fetch
 	jar := cc.jars[job.Crawl()]
 	if jar == nil {
 		jar = &crawlJar{cookies: fetcher.LoadCookies(tx.CrawlCookies(job.Crawl()))}
-	}
-	if cc.jars == nil {
-		cc.jars = map[int64]*crawlJar{}
 	}
 	if !tx.Failed() {
 		cc.jars[job.Crawl()], jar.usedAt = jar, now

@@ -19,10 +19,10 @@ const (
 	// writer leaves it a longer gap than that within each second.
 	gapEvery = 700 * time.Millisecond
 	lockGap  = 105 * time.Millisecond
-	// restPerReport makes the groups grow with the rate.
-	restPerReport = 60 * time.Microsecond
-	maxGroupRest  = 25 * time.Millisecond
-	// maxGroupSpan bounds a commit and its rest together: after a slow one, enough has gathered.
+	// gatherPerReport makes the groups grow with the rate.
+	gatherPerReport = 60 * time.Microsecond
+	longestGather   = 25 * time.Millisecond
+	// maxGroupSpan bounds a commit and the wait after it: after a slow one, enough has gathered.
 	maxGroupSpan = 60 * time.Millisecond
 	// A commit rewrites some 25 pages however little it holds. So a result waits up to
 	// longestWait for others, and small commits that bring work keep smallGroupEvery apart.
@@ -31,10 +31,10 @@ const (
 	smallGroupEvery = 100 * time.Millisecond
 )
 
-// rest waits after a commit of some reports that began at start. A call that is waiting
+// wait waits after a commit of some reports that began at start. A call that is waiting
 // for the next commit cuts short the part that only gathers more results.
-func (p *pacer) rest(start time.Time, reports int, err error, commitNow signal) {
-	least, gather := p.pause(start, time.Now(), reports, err)
+func (p *pacer) wait(start time.Time, reports int, err error, commitNow signal) {
+	least, gather := p.gapAfter(start, time.Now(), reports, err)
 	time.Sleep(least)
 	if gather > 0 {
 		select {
@@ -45,8 +45,8 @@ func (p *pacer) rest(start time.Time, reports int, err error, commitNow signal) 
 	}
 }
 
-// pause returns how long to wait after a commit, and how much longer to gather results.
-func (p *pacer) pause(start, end time.Time, reports int, err error) (least, gather time.Duration) {
+// gapAfter returns how long to wait after a commit, and how much longer to gather results.
+func (p *pacer) gapAfter(start, end time.Time, reports int, err error) (least, gather time.Duration) {
 	switch {
 	case store.IsBusy(err):
 		return 10 * time.Millisecond, 0
@@ -64,5 +64,5 @@ func (p *pacer) pause(start, end time.Time, reports int, err error) (least, gath
 			return lockGap, 0
 		}
 	}
-	return time.Millisecond, min(time.Duration(reports)*restPerReport, maxGroupRest, maxGroupSpan-end.Sub(start))
+	return time.Millisecond, min(time.Duration(reports)*gatherPerReport, longestGather, maxGroupSpan-end.Sub(start))
 }

@@ -50,7 +50,7 @@ func (c *committer) run(ctx context.Context, ready func()) error {
 			if c.finished(err) {
 				return errors.Join(fatal, c.closingCheck(fatal))
 			}
-			pace.rest(now, reports, err, c.dispatcher.commitNow)
+			pace.wait(now, reports, err, c.dispatcher.commitNow)
 		}
 
 		timer.Reset(time.Until(times.Earliest(c.dueAt(), time.Now().Add(poll))))

@@ -95,7 +95,7 @@ func (ss *schedules) start(tx *queue.Tx, schedule queue.Schedule, now time.Time)
 	}
 	tx.StartRun(schedule)
 	for _, name := range tx.ResetSessions(schedule) {
-		ss.sessions.drop(name, ss.dispatcher)
+		ss.sessions.drop(name)
 	}
 	return schedule.Batch
 }

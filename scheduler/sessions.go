@@ -2,6 +2,7 @@ package scheduler
 
 import (
 	"log/slog"
+	"maps"
 	"time"
 
 	"crawld/fetcher"
@@ -16,7 +17,8 @@ const sessionIdle = 15 * time.Minute
 
 // sessions loads and saves sessions. The committer owns it.
 type sessions struct {
-	known map[string]*session
+	dispatcher *lockedDispatcher
+	known      map[string]*session
 	// deleted holds those that batches still to be stored may name.
 	deleted map[*dispatch.Session]bool
 	sweptAt time.Time
@@ -74,40 +76,32 @@ func (ss *sessions) stored(states map[*dispatch.Session]dispatch.SessionState) {
 }
 
 // dropDeleted forgets the sessions whose rows have been deleted.
-func (ss *sessions) dropDeleted(tx *queue.Tx, dispatcher *lockedDispatcher) {
+func (ss *sessions) dropDeleted(tx *queue.Tx) {
 	for name, s := range ss.known {
 		if !s.stored {
 			continue
 		}
 		if _, found := tx.Session(name); !found && !tx.Failed() {
-			ss.drop(name, dispatcher)
+			ss.drop(name)
 		}
 	}
 }
 
-func (ss *sessions) drop(name string, dispatcher *lockedDispatcher) {
+func (ss *sessions) drop(name string) {
 	s := ss.known[name]
 	if s == nil {
 		return
 	}
-	if ss.deleted == nil {
-		ss.deleted = map[*dispatch.Session]bool{}
-	}
 	ss.deleted[s.Session] = true
 	delete(ss.known, name)
-	dispatcher.tell(func(d *dispatch.Dispatcher, _ time.Time) { d.SessionDeleted(s.Session) })
+	ss.dispatcher.tell(func(d *dispatch.Dispatcher, _ time.Time) { d.SessionDeleted(s.Session) })
 }
 
 // forgetIdle is for when every batch has been stored.
 func (ss *sessions) forgetIdle(now time.Time) {
-	ss.deleted = nil
-	if now.Sub(ss.sweptAt) < time.Minute {
-		return
-	}
-	ss.sweptAt = now
-	for name, s := range ss.known {
-		if now.Sub(s.usedAt) > sessionIdle {
-			delete(ss.known, name)
-		}
+	clear(ss.deleted)
+	if now.Sub(ss.sweptAt) >= time.Minute {
+		ss.sweptAt = now
+		maps.DeleteFunc(ss.known, func(_ string, s *session) bool { return now.Sub(s.usedAt) > sessionIdle })
 	}
 }

@@ -72,7 +72,8 @@ func (c *Config) host(endpoint fetcher.Endpoint, name string) (key hostKey, limi
 
 // hostEntry finds the config's entry for a host: with its port, or else without.
 func (c *Config) hostEntry(name string) (entry string, found bool) {
-	if _, found = c.Hosts[name]; found || len(c.Hosts) == 0 {
+	_, found = c.Hosts[name]
+	if found || len(c.Hosts) == 0 {
 		return name, found
 	}
 	if _, port, err := net.SplitHostPort(name); err == nil {

@@ -206,7 +206,7 @@ func (p *pool) demand(slots, inFlight int, now time.Time) *queue.Demand {
 	ranDry := len(p.ready) == 0 && inFlight < slots
 	demand := &queue.Demand{
 		Jobs: min(max(slots, p.taken.ahead(now, ranDry)), maxWanted), Most: maxBuffered - p.buffered,
-		Marked: maxBuffered, Waiting: map[queue.Standing]int{}, Rooms: map[string]queue.Room{}, NewHost: queue.Room{Jobs: firstFew},
+		Marked: maxBuffered, Waiting: map[queue.Precedence]int{}, Rooms: map[string]queue.Room{}, NewHost: queue.Room{Jobs: firstFew},
 	}
 	if p.endpoint != fetcher.Direct {
 		// After a crash each marked lease is booked as a call that may have been billed.
@@ -220,7 +220,7 @@ func (p *pool) demand(slots, inFlight int, now time.Time) *queue.Demand {
 		counts := l.index >= 0 || l.awaited != nil && l.awaited.poolWide
 		for _, c := range l.calls {
 			if counts {
-				demand.Waiting[queue.Standing{Priority: c.Lease.Priority, HostBusy: l.inFlight > 0}]++
+				demand.Waiting[queue.Precedence{Priority: c.Lease.Priority, HostBusy: l.inFlight > 0}]++
 				p.wanted--
 			}
 			if !c.Lease.Since.IsZero() {

@@ -25,7 +25,7 @@ func (tx *Tx) Insert(jobs []*Job) {
 	if len(jobs) == 0 {
 		return
 	}
-	tx.mark()
+	tx.muteTriggers()
 	created, keys, rows := tx.now.String(), map[string]bool{}, tx.conn.Bulk(insertJobs)
 	for _, job := range jobs {
 		if key := job.DedupeKey; key != "" {
@@ -36,7 +36,7 @@ func (tx *Tx) Insert(jobs []*Job) {
 			keys[key] = true
 		}
 		if job.ID == 0 {
-			job.ID = tx.nextID("jobs")
+			job.ID = tx.ids.next("jobs")
 		}
 		if tx.settle(job) != nil {
 			tx.unadmitted, tx.More = true, true
@@ -105,7 +105,7 @@ func (tx *Tx) admitWaiting() {
 		refused = append(refused, job.ends(&Ending{State: store.Failed, Outcome: problemOutcome, Error: why}))
 	}
 	for _, job := range jobs {
-		tx.mark()
+		tx.muteTriggers()
 		pools[job.ID] = job.Pool
 		if err := tx.settle(job); err != nil {
 			refuse(job, err.Error())

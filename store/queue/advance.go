@@ -21,7 +21,8 @@ func (tx *Tx) Advance() {
 		tx.wake()
 		tx.conn.Exec(`UPDATE lanes INDEXED BY lanes_resting SET ready_at = NULL, reason = NULL, trouble = NULL WHERE ready_at <= ?`, tx.now)
 	}
-	tx.mergeLookups()
+	merging := tx.lookups.merge()
+	tx.More = tx.More || merging
 }
 
 // NextTimer returns when Advance next has work that only time brings; zero if never.
@@ -57,7 +58,7 @@ func (tx *Tx) wake() {
 			return len(ids) < chunkJobs
 		})
 	if len(ids) > 0 {
-		tx.mark()
+		tx.muteTriggers()
 		tx.conn.Exec(`UPDATE jobs SET wake_at = NULL WHERE id IN (SELECT value FROM json_each(?))`, sqlconn.IDList(ids))
 	}
 }

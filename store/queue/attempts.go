@@ -56,7 +56,7 @@ func (tx *Tx) saveAttempts(reports []*Report) {
 		if report.Lease != nil {
 			jobID, batch = report.Lease.ID, report.Lease.batch
 		}
-		id := tx.nextID("attempts")
+		id := tx.ids.next("attempts")
 		rows.Integer(id).Nonzero(jobID).Text(a.Endpoint).Time(store.At(a.StartedAt)).IntegerIf(a.Duration >= 0, a.Duration.Milliseconds()).
 			Text(a.Outcome).Nonzero(int64(a.Status)).Text(a.Error).Integer(int64(a.Bytes)).Text(a.RequestID).
 			Integer(int64(a.Credits)).Integer(int64(a.CreditsBilled)).Text(a.Rung).Nonzero(int64(a.SubCalls)).

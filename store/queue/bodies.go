@@ -116,7 +116,7 @@ func (tx *Tx) findPrevious(leases []*Lease) {
 		lease.request = hashRequest(lease.Job)
 		keys[i] = lease.request.key
 	}
-	latest := tx.lookUp(keys)
+	latest := tx.lookups.get(keys)
 	var ids []int64
 	for _, id := range latest {
 		ids = append(ids, id)

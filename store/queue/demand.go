@@ -7,14 +7,14 @@ type Demand struct {
 	// Marked is how many may be marked as "may have been sent". The rest are left unmarked.
 	Marked int
 	// Waiting counts the jobs in its buffer that can start.
-	Waiting map[Standing]int
+	Waiting map[Precedence]int
 	// Rooms holds the room of each host that has another than NewHost.
 	Rooms   map[string]Room
 	NewHost Room
 }
 
-// Standing is a waiting job's claim to the next slot.
-type Standing struct {
+// Precedence is what decides whether a waiting job keeps another from the next slot.
+type Precedence struct {
 	Priority int64
 	HostBusy bool
 }

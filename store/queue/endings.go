@@ -53,7 +53,7 @@ func (tx *Tx) endJobs(ends []ended) {
 	if len(ends) == 0 {
 		return
 	}
-	tx.mark()
+	tx.muteTriggers()
 	tx.shareFields(ends)
 	var (
 		now              = tx.now.String()

@@ -118,7 +118,7 @@ func (w Way) from(depth int) (Way, int) {
 func (tx *Tx) adopt(page *linkedPage, e edge, depth int) *Job {
 	parent, c := &page.job, page.crawl
 	child := childOf(&parent.Input, tx.startOf(parent), cmp.Or(e.url, e.to.url), e.way)
-	child.ID, child.Depth = tx.nextID("jobs"), depth
+	child.ID, child.Depth = tx.ids.next("jobs"), depth
 	child.ParentID, child.CrawlID, child.ScheduleID = parent.ID, c.id, parent.ScheduleID
 	c.pages++
 	c.assign(e.to, child.ID, false)

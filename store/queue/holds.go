@@ -107,7 +107,8 @@ func (tx *Tx) releaseLifted() {
 			SELECT id FROM jobs INDEXED BY jobs_held
 			WHERE hold = ?1 AND NOT EXISTS (SELECT 1 FROM holds WHERE key = ?1) LIMIT ?2 + 0)`, key, budget)
 		tx.unadmitted = tx.unadmitted || released > 0
-		if budget -= released; budget == 0 {
+		budget -= released
+		if budget == 0 {
 			tx.More = true
 			return
 		}

@@ -44,7 +44,7 @@ func (tx *Tx) takeInbox() {
 	var jobs []*Job
 	if in.behind {
 		feed.Exec("BEGIN") // the place and the rows must come from one snapshot
-		jobs = tx.readInbox()
+		jobs = in.read(feed, tx.conn)
 		tx.conn.Adopt(feed)
 		feed.Exec("ROLLBACK")
 	}
@@ -54,8 +54,8 @@ func (tx *Tx) takeInbox() {
 	tx.More = tx.More || in.behind
 }
 
-func (tx *Tx) readInbox() (jobs []*Job) {
-	feed, in := tx.w.feed, &tx.intake
+// read returns the next rows of the inbox, and logs their tokens in the main file.
+func (in *intake) read(feed, main *sqlconn.Conn) (jobs []*Job) {
 	if in.Row > 0 && !feed.Exists(`SELECT 1 FROM jobs WHERE id = ? AND token = ?`, in.Row, in.Token) {
 		// The inbox was emptied or replaced, so ids mean nothing: go by tokens.
 		*in = intake{}
@@ -67,7 +67,7 @@ func (tx *Tx) readInbox() (jobs []*Job) {
 	}
 	in.checked = true
 	if in.Row < in.CheckThrough && in.taken == nil {
-		in.taken = tx.takenBefore(sqlconn.Column[int64](feed,
+		in.taken = takenBefore(main, sqlconn.Column[int64](feed,
 			`SELECT CAST(token AS INTEGER) FROM jobs WHERE id > ? AND id <= ?`, in.Row, in.CheckThrough))
 	}
 
@@ -77,7 +77,8 @@ func (tx *Tx) readInbox() (jobs []*Job) {
 		rows, bytes int
 	)
 	// Intake outruns leasing only by so much, since the pools wait for this transaction.
-	if in.stride *= 2; in.leased > 0 {
+	in.stride *= 2
+	if in.leased > 0 {
 		in.stride = 4 * in.leased
 	}
 	in.behind, in.stride = false, min(max(in.stride, leastStride), chunkJobs)
@@ -98,18 +99,18 @@ func (tx *Tx) readInbox() (jobs []*Job) {
 		in.taken = nil
 	}
 	if rows > 0 {
-		tx.conn.Exec(`INSERT INTO intakes (last_row, last_token, check_through, tokens) VALUES (?, ?, ?, ifnull(?, x''))`,
+		main.Exec(`INSERT INTO intakes (last_row, last_token, check_through, tokens) VALUES (?, ?, ?, ifnull(?, x''))`,
 			in.Row, in.Token, in.CheckThrough, tokens)
 	}
 	return jobs
 }
 
 // takenBefore returns, sorted and never nil, those of tokens that were ever taken.
-func (tx *Tx) takenBefore(tokens []int64) []int64 {
+func takenBefore(main *sqlconn.Conn, tokens []int64) []int64 {
 	slices.Sort(tokens)
 	taken := []int64{}
 	var logged []byte
-	tx.conn.Each(`SELECT tokens FROM intakes`, nil, []any{&logged}, func() bool {
+	main.Each(`SELECT tokens FROM intakes`, nil, []any{&logged}, func() bool {
 		for ; len(logged) >= 8; logged = logged[8:] {
 			token := int64(binary.LittleEndian.Uint64(logged))
 			if _, found := slices.BinarySearch(tokens, token); found {

@@ -24,7 +24,7 @@ func (tx *Tx) laneID(endpoint, host string) int64 {
 	var id int64
 	args := []any{endpoint, host}
 	if !tx.conn.Row(`SELECT id FROM lanes WHERE endpoint = ? AND host = ?`, args, &id) {
-		id = tx.nextID("lanes")
+		id = tx.ids.next("lanes")
 		tx.conn.Exec(`INSERT INTO lanes (endpoint, host, id) VALUES (?, ?, ?)`, append(args, id)...)
 	}
 	tx.laneIDs.Add(key, id)

@@ -73,7 +73,7 @@ func (tx *Tx) leaseJobs(ids []int64, p *picker) (leases []*Lease) {
 	if len(ids) == 0 {
 		return nil
 	}
-	tx.mark()
+	tx.muteTriggers()
 	var (
 		row              Job
 		marked, unmarked []*Lease
@@ -103,8 +103,8 @@ func (tx *Tx) leaseJobs(ids []int64, p *picker) (leases []*Lease) {
 			return true
 		})
 	p.marks -= len(marked)
-	tx.listLeases(marked, tx.now)
-	tx.listLeases(unmarked, store.Time{})
+	tx.ledger.enter(marked, tx.now, &tx.ids)
+	tx.ledger.enter(unmarked, store.Time{}, &tx.ids)
 	tx.setState(leased, store.Leased)
 	for key, ids := range held {
 		tx.conn.Exec(`UPDATE jobs SET hold = ? WHERE id IN (SELECT value FROM json_each(?))`, key, sqlconn.IDList(ids))
@@ -116,12 +116,12 @@ func (tx *Tx) leaseJobs(ids []int64, p *picker) (leases []*Lease) {
 
 func (tx *Tx) setState(ids []int64, state store.State) {
 	if len(ids) > 0 {
-		tx.mark()
+		tx.muteTriggers()
 		tx.conn.Exec(`UPDATE jobs SET state = ? WHERE id IN (SELECT value FROM json_each(?))`, string(state), sqlconn.IDList(ids))
 	}
 }
 
 // markLeases marks leases as "may have been sent", unless they are void.
 func (tx *Tx) markLeases(leases []*Lease) {
-	tx.listLeases(slices.DeleteFunc(slices.Clone(leases), func(l *Lease) bool { return l.group == nil || l.Void() }), tx.now)
+	tx.ledger.enter(slices.DeleteFunc(slices.Clone(leases), func(l *Lease) bool { return l.group == nil || l.Void() }), tx.now, &tx.ids)
 }

@@ -25,17 +25,23 @@ type leaseGroup struct {
 
 // ledger is the Writer's account of its leases. It outlasts a failed transaction.
 type ledger struct {
+	conn *sqlconn.Conn
 	// current holds the open leases that are not void, by job.
 	current map[int64]*Lease
 	// unsaved holds the groups whose rows are out of date.
 	unsaved map[*leaseGroup]bool
+	// moves and newGroups are what the failure of this transaction must undo.
+	moves     []leaseMove
+	newGroups []*leaseGroup
 }
 
-func newLedger() ledger { return ledger{map[int64]*Lease{}, map[*leaseGroup]bool{}} }
+func newLedger(conn *sqlconn.Conn) *ledger {
+	return &ledger{conn: conn, current: map[int64]*Lease{}, unsaved: map[*leaseGroup]bool{}}
+}
 
-// move puts a lease into a group, or ends it if that is nil.
-func (l ledger) move(lease *Lease, to *leaseGroup) {
-	if lease.group = to; lease.Void() {
+func (l *ledger) setGroup(lease *Lease, to *leaseGroup) {
+	lease.group = to
+	if lease.Void() {
 		return // its job may have a newer lease
 	}
 	if to == nil {
@@ -51,31 +57,33 @@ type leaseMove struct {
 	from  *leaseGroup
 }
 
-func (tx *Tx) moveLease(lease *Lease, to *leaseGroup) {
+// move puts a lease into a group, or ends it if that is nil.
+func (l *ledger) move(lease *Lease, to *leaseGroup) {
 	if lease.group != nil {
-		tx.w.unsaved[lease.group] = true
+		l.unsaved[lease.group] = true
 	}
-	tx.moves = append(tx.moves, leaseMove{lease, lease.group})
-	tx.w.move(lease, to)
+	l.moves = append(l.moves, leaseMove{lease, lease.group})
+	l.setGroup(lease, to)
 }
 
-// listLeases enters leases, as "may have been sent" unless since is zero.
-func (tx *Tx) listLeases(leases []*Lease, since store.Time) {
+// enter lists leases, as "may have been sent" unless since is zero.
+func (l *ledger) enter(leases []*Lease, since store.Time, ids *rowIDs) {
 	filling := map[[2]string]*leaseGroup{}
 	for _, lease := range leases {
 		key := [2]string{lease.Pool, lease.batch}
 		group := filling[key]
 		if group == nil || len(group.leases) == maxGroup {
-			group = &leaseGroup{id: tx.nextID("leases"), endpoint: lease.Pool, batch: lease.batch, since: since}
-			filling[key], tx.w.unsaved[group], tx.newGroups = group, true, append(tx.newGroups, group)
+			group = &leaseGroup{id: ids.next("leases"), endpoint: lease.Pool, batch: lease.batch, since: since}
+			filling[key], l.unsaved[group] = group, true
+			l.newGroups = append(l.newGroups, group)
 		}
 		group.leases = append(group.leases, lease)
-		tx.moveLease(lease, group)
+		l.move(lease, group)
 	}
 }
 
-func (tx *Tx) saveLedger() {
-	for group := range tx.w.unsaved {
+func (l *ledger) save() {
+	for group := range l.unsaved {
 		var jobs, void []int64
 		for _, lease := range group.leases {
 			switch {
@@ -86,49 +94,51 @@ func (tx *Tx) saveLedger() {
 				jobs = append(jobs, lease.ID)
 			}
 		}
-		if tx.mark(); len(jobs)+len(void) == 0 {
-			tx.conn.Exec(`DELETE FROM leases WHERE id = ?`, group.id)
+		if len(jobs)+len(void) == 0 {
+			l.conn.Exec(`DELETE FROM leases WHERE id = ?`, group.id)
 			continue
 		}
-		tx.conn.Exec(`INSERT OR REPLACE INTO leases (id, endpoint, batch, since, jobs, void_jobs) VALUES (?, ?, ?, ?, ?, ?)`,
+		l.conn.Exec(`INSERT OR REPLACE INTO leases (id, endpoint, batch, since, jobs, void_jobs) VALUES (?, ?, ?, ?, ?, ?)`,
 			group.id, group.endpoint, group.batch, group.since, sqlconn.IDList(jobs), sqlconn.IDList(void))
 	}
 }
 
-func (tx *Tx) commitLedger() {
-	for group := range tx.w.unsaved {
+func (l *ledger) commit() {
+	for group := range l.unsaved {
 		group.leases = slices.DeleteFunc(group.leases, func(lease *Lease) bool { return lease.group != group })
 	}
-	clear(tx.w.unsaved)
+	clear(l.unsaved)
+	l.moves, l.newGroups = nil, nil
 }
 
-func (tx *Tx) rollBackLedger() {
-	for _, undo := range slices.Backward(tx.moves) {
-		tx.w.move(undo.lease, undo.from)
+func (l *ledger) rollBack() {
+	for _, undo := range slices.Backward(l.moves) {
+		l.setGroup(undo.lease, undo.from)
 	}
-	for _, group := range tx.newGroups {
-		delete(tx.w.unsaved, group)
+	for _, group := range l.newGroups {
+		delete(l.unsaved, group)
 	}
+	l.moves, l.newGroups = nil, nil
 }
 
-// checkLeases applies what someone has done to leased jobs. Any edit clears a job's lane.
-func (tx *Tx) checkLeases() {
+// check applies what someone has done to leased jobs. Any edit clears a job's lane.
+func (l *ledger) check() {
 	var (
 		id    int64
 		holds bool
 		batch sqlconn.Text
 	)
-	tx.conn.Each(`SELECT k.value, `+tables.LeaseHolds+`, j.batch FROM leases l, json_each(l.jobs) k LEFT JOIN jobs j ON j.id = k.value
+	l.conn.Each(`SELECT k.value, `+tables.LeaseHolds+`, j.batch FROM leases l, json_each(l.jobs) k LEFT JOIN jobs j ON j.id = k.value
 		WHERE lane IS NULL OR NOT `+tables.LeaseHolds, nil, []any{&id, &holds, &batch}, func() bool {
-		switch lease := tx.w.current[id]; {
+		switch lease := l.current[id]; {
 		case lease == nil:
 		case holds:
 			lease.edited.Store(true)
 			lease.batch = string(batch)
 		default:
 			lease.void.Store(true)
-			delete(tx.w.current, id)
-			tx.w.unsaved[lease.group] = true
+			delete(l.current, id)
+			l.unsaved[lease.group] = true
 		}
 		return true
 	})
@@ -163,10 +173,11 @@ func (tx *Tx) Abandoned() (leases []*Lease) {
 			lease := &Lease{Job: new(job), Since: group.since.Time, batch: job.Batch}
 			lease.void.Store(!holds)
 			group.leases = append(group.leases, lease)
-			tx.moveLease(lease, group)
+			tx.ledger.move(lease, group)
 			return true
 		})
-		tx.newGroups, leases = append(tx.newGroups, group), append(leases, group.leases...)
+		tx.ledger.newGroups = append(tx.ledger.newGroups, group)
+		leases = append(leases, group.leases...)
 	}
 	return leases
 }

@@ -18,6 +18,7 @@ const (
 // with its commit would rewrite a page for every one. They go to a log instead,
 // which commits with the jobs, and stay in memory until they are merged in order.
 type lookups struct {
+	conn   *sqlconn.Conn
 	recent map[int64]int64
 	// merging is the batch on its way into the table, and unmerged its sorted keys
 	// that are not there yet. It holds the log up to the row mergingThrough.
@@ -28,15 +29,16 @@ type lookups struct {
 	unlogged []byte
 }
 
-func (tx *Tx) loadLookups() {
-	tx.lookups = lookups{recent: map[int64]int64{}}
+func loadLookups(conn *sqlconn.Conn) lookups {
+	l := lookups{conn: conn, recent: map[int64]int64{}}
 	var entries []byte
-	tx.conn.Each(`SELECT entries FROM lookup_log ORDER BY id`, nil, []any{&entries}, func() bool {
+	l.conn.Each(`SELECT entries FROM lookup_log ORDER BY id`, nil, []any{&entries}, func() bool {
 		for ; len(entries) >= 16; entries = entries[16:] {
-			tx.lookups.recent[int64(binary.LittleEndian.Uint64(entries))] = int64(binary.LittleEndian.Uint64(entries[8:]))
+			l.recent[int64(binary.LittleEndian.Uint64(entries))] = int64(binary.LittleEndian.Uint64(entries[8:]))
 		}
 		return true
 	})
+	return l
 }
 
 func (l *lookups) put(key, value int64) {
@@ -46,28 +48,29 @@ func (l *lookups) put(key, value int64) {
 
 // inMemory returns key's value if it was put lately.
 func (l *lookups) inMemory(key int64) (value int64, found bool) {
-	if value, found = l.recent[key]; !found {
+	value, found = l.recent[key]
+	if !found {
 		value, found = l.merging[key]
 	}
 	return value, found
 }
 
-// lookUp returns the values of those keys that have one.
-func (tx *Tx) lookUp(keys []int64) map[int64]int64 {
+// get returns the values of those keys that have one.
+func (l *lookups) get(keys []int64) map[int64]int64 {
 	found := map[int64]int64{}
-	var rest []int64
+	var missing []int64
 	for _, key := range keys {
-		if value, ok := tx.lookups.inMemory(key); ok {
+		if value, ok := l.inMemory(key); ok {
 			found[key] = value
 		} else {
-			rest = append(rest, key)
+			missing = append(missing, key)
 		}
 	}
-	if len(rest) > 0 {
-		slices.Sort(rest)
+	if len(missing) > 0 {
+		slices.Sort(missing)
 		var key, value int64
-		tx.conn.Each(`SELECT l.key, l.value FROM json_each(?) k CROSS JOIN lookups l ON l.key = k.value`,
-			[]any{sqlconn.IDList(slices.Compact(rest))}, []any{&key, sqlconn.Integer(&value)}, func() bool {
+		l.conn.Each(`SELECT l.key, l.value FROM json_each(?) k CROSS JOIN lookups l ON l.key = k.value`,
+			[]any{sqlconn.IDList(slices.Compact(missing))}, []any{&key, sqlconn.Integer(&value)}, func() bool {
 				found[key] = value
 				return true
 			})
@@ -75,39 +78,39 @@ func (tx *Tx) lookUp(keys []int64) map[int64]int64 {
 	return found
 }
 
-func (tx *Tx) saveLookups() {
-	if l := &tx.lookups; len(l.unlogged) > 0 {
-		tx.conn.Exec(`INSERT INTO lookup_log (entries) VALUES (?)`, l.unlogged)
+func (l *lookups) save() {
+	if len(l.unlogged) > 0 {
+		l.conn.Exec(`INSERT INTO lookup_log (entries) VALUES (?)`, l.unlogged)
 		l.unlogged = l.unlogged[:0]
 	}
 }
 
 var insertLookups = sqlconn.NewBulkStatement("key, value", `INSERT OR REPLACE INTO lookups ($columns) $rows`)
 
-// mergeLookups takes one step of moving the log into the table. A crash half way
-// only means that the step is taken again.
-func (tx *Tx) mergeLookups() {
-	l := &tx.lookups
+// merge takes one step of moving the log into the table, and reports whether there are
+// more. A crash half way only means that the step is taken again.
+func (l *lookups) merge() (more bool) {
 	if l.merging == nil {
 		if len(l.recent) < lookupBatch {
-			return
+			return false
 		}
-		tx.saveLookups()
-		tx.conn.Row(`SELECT ifnull(max(id), 0) FROM lookup_log`, nil, &l.mergingThrough)
+		l.save()
+		l.conn.Row(`SELECT ifnull(max(id), 0) FROM lookup_log`, nil, &l.mergingThrough)
 		l.merging, l.recent = l.recent, map[int64]int64{}
 		l.unmerged = slices.Sorted(maps.Keys(l.merging))
 	}
 	// Going faster than entries come keeps memory bounded.
 	step := min(max(lookupStep, len(l.recent)/2), len(l.unmerged))
-	rows := tx.conn.Bulk(insertLookups)
+	rows := l.conn.Bulk(insertLookups)
 	for _, key := range l.unmerged[:step] {
 		rows.Integer(key).Integer(l.merging[key])
 	}
 	rows.Flush()
-	if l.unmerged = l.unmerged[step:]; len(l.unmerged) > 0 {
-		tx.More = true
-		return
+	l.unmerged = l.unmerged[step:]
+	if len(l.unmerged) > 0 {
+		return true
 	}
-	tx.conn.Exec(`DELETE FROM lookup_log WHERE id <= ?`, l.mergingThrough)
+	l.conn.Exec(`DELETE FROM lookup_log WHERE id <= ?`, l.mergingThrough)
 	l.merging, l.unmerged = nil, nil
+	return false
 }

@@ -70,7 +70,7 @@ func (tx *Tx) recallURLs(reports []*Report) {
 
 func (tx *Tx) recallKeys(crawl int64, keys []int64) {
 	var numbers []int64
-	for _, n := range tx.lookUp(keys) {
+	for _, n := range tx.lookups.get(keys) {
 		numbers = append(numbers, n)
 	}
 	tx.recallNumbers(crawl, numbers)
@@ -121,7 +121,7 @@ func (tx *Tx) meet(c *crawl, url, spelt string) *metURL {
 // jobOfRelease01 returns the job that release 0.1.0 queued for a URL, or 0.
 func (tx *Tx) jobOfRelease01(crawl int64, url string) int64 {
 	key := int64(xxh3.HashStringSeed(url, uint64(crawl)))
-	id := tx.lookUp([]int64{key})[key]
+	id := tx.lookups.get([]int64{key})[key]
 	var depth int
 	if id != 0 && tx.conn.Row(`SELECT depth FROM jobs WHERE id = ?`, []any{id}, sqlconn.Integer(&depth)) {
 		tx.met.depths[id] = max(depth, tx.met.depths[id])

@@ -90,7 +90,8 @@ func (p *picker) pick() (ids []int64, corrected bool) {
 		default:
 			ids = append(ids, lane.head.id)
 			p.count(lane.host, 1)
-			if lane.ahead = lane.ahead[1:]; len(lane.ahead) == 0 && !lane.exhausted {
+			lane.ahead = lane.ahead[1:]
+			if len(lane.ahead) == 0 && !lane.exhausted {
 				p.readAhead(lane, lane.read)
 			}
 		}

@@ -34,7 +34,7 @@ func (tx *Tx) record(reports []*Report) {
 	if len(reports) == 0 {
 		return
 	}
-	tx.mark()
+	tx.muteTriggers()
 	tx.saveAttempts(reports)
 	tx.chargeVoided(reports)
 	tx.recallURLs(reports)
@@ -48,7 +48,7 @@ func (tx *Tx) record(reports []*Report) {
 		if lease == nil {
 			continue
 		}
-		tx.moveLease(lease, nil)
+		tx.ledger.move(lease, nil)
 		if lease.Void() {
 			continue
 		}

@@ -28,21 +28,21 @@ func (s InboxSnapshot) Close() { s.feed.Discard() }
 // FoldInto takes the rows into a copy of the main file as the daemon would, but
 // leaves their admission to the daemon that will run on it.
 func (s InboxSnapshot) FoldInto(path string) (err error) {
-	pool, err := store.Connect(path, "rw", "temp_store(MEMORY)")
+	db, err := store.Connect(path, "rw", "temp_store(MEMORY)")
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, pool.Close()) }()
-	conn, err := sqlconn.New(pool, path)
+	defer func() { err = errors.Join(err, db.Close()) }()
+	conn, err := sqlconn.New(db, path)
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, conn.Close()) }()
-	w := &Writer{conn: conn, feed: s.feed}
+	w := &Writer{conn: conn, feed: s.feed, ledger: newLedger(conn)}
 	later := func(*Job) (*Hold, error) { return nil, errors.ErrUnsupported }
 	for behind := true; behind && err == nil; {
 		_, err = w.Write(time.Now(), later, func(tx *Tx) {
-			tx.Insert(tx.readInbox())
+			tx.Insert(tx.intake.read(w.feed, w.conn))
 			behind = tx.intake.behind
 		})
 		err = errors.Join(err, s.feed.TakeError())

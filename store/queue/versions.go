@@ -112,7 +112,7 @@ var insertBodies = sqlconn.NewBulkStatement(bodyColumns+", text_size, data, text
 
 // insert queues a row of bodies; check is 0 for a failure's body.
 func (v *versions) insert(ending *Ending, check int64) int64 {
-	id, body := v.tx.nextID("bodies"), ending.Body
+	id, body := v.tx.ids.next("bodies"), ending.Body
 	v.rows.Integer(id).Nonzero(check).Blob(body.hash[:]).Text(body.ETag).Text(body.LastModified).Text(ending.ContentType).
 		Integer(int64(body.data.Size)).Integer(sqlconn.Bit(body.isText)).
 		IntegerIf(body.text.Data != nil, int64(body.text.Size)).Blob(body.data.Data).Blob(body.text.Data).Text(body.URL)

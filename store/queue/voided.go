@@ -16,7 +16,7 @@ func (tx *Tx) chargeVoided(reports []*Report) {
 		progress.Calls++
 		progress.Credits += credits
 		tx.conn.Exec(`UPDATE jobs SET progress = ? WHERE id = ?`, progress.stored(), id)
-		if newer := tx.w.current[id]; newer != nil {
+		if newer := tx.ledger.current[id]; newer != nil {
 			newer.recharged = true
 		}
 	}

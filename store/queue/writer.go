@@ -17,14 +17,15 @@ import (
 	"github.com/jmoiron/sqlx"
 )
 
-// Writer is the daemon's hold on a database. Write, Changed and Check belong to
+// Writer is the daemon's connection to a database. Write, Changed and Check belong to
 // one goroutine; DB, Content, StoredFields and Watch may be used from any.
 type Writer struct {
 	DB    *store.DB
 	lock  *flock.Flock
 	files []liveFile
 
-	pool *sqlx.DB
+	// main is where conn comes from.
+	main *sqlx.DB
 	conn *sqlconn.Conn
 	// feed only ever reads, so it never locks a feeder out.
 	feed *sqlconn.Conn
@@ -32,7 +33,7 @@ type Writer struct {
 	bodies       *sqlx.DB
 	storedFields *sqlx.Stmt
 
-	ledger
+	ledger *ledger
 	// memory is nil before the first transaction and after a failed one.
 	memory *memory
 }
@@ -61,7 +62,7 @@ func OpenWriter(path string) (*Writer, error) {
 	if err != nil {
 		return nil, err
 	}
-	w := &Writer{lock: lock, ledger: newLedger()}
+	w := &Writer{lock: lock}
 	if err := w.connect(path); err != nil {
 		return nil, errors.Join(err, w.Close())
 	}
@@ -72,13 +73,14 @@ func (w *Writer) connect(path string) (err error) {
 	if w.DB, err = store.OpenForDaemon(path); err != nil {
 		return err
 	}
-	w.pool, err = store.Connect(path, "rw", "busy_timeout("+writerTimeoutMS+")", "temp_store(MEMORY)", "cache_size(-16384)")
+	w.main, err = store.Connect(path, "rw", "busy_timeout("+writerTimeoutMS+")", "temp_store(MEMORY)", "cache_size(-16384)")
 	if err != nil {
 		return err
 	}
-	if w.conn, err = sqlconn.New(w.pool, path); err != nil {
+	if w.conn, err = sqlconn.New(w.main, path); err != nil {
 		return err
 	}
+	w.ledger = newLedger(w.conn)
 	if w.feed, err = sqlconn.New(w.DB.Inbox, store.InboxPath(path)); err != nil {
 		return err
 	}
@@ -98,9 +100,9 @@ func (w *Writer) connect(path string) (err error) {
 func (w *Writer) Close() error {
 	w.emptyInboxLog()
 	errs := []error{w.feed.Close(), w.conn.Close()}
-	for _, pool := range []*sqlx.DB{w.bodies, w.pool} {
-		if pool != nil {
-			errs = append(errs, pool.Close())
+	for _, db := range []*sqlx.DB{w.bodies, w.main} {
+		if db != nil {
+			errs = append(errs, db.Close())
 		}
 	}
 	if w.DB != nil {
@@ -125,22 +127,20 @@ func (w *Writer) Changed() (bool, error) {
 type Tx struct {
 	conn *sqlconn.Conn
 	*memory
-	w     *Writer
-	now   store.Time
-	admit AdmitFunc
+	w      *Writer
+	ledger *ledger
+	now    store.Time
+	admit  AdmitFunc
 
 	// Outside is whether someone else may have written the main file since the
 	// last transaction.
 	Outside bool
 	Committed
 
-	marked  bool
-	counts  map[countKey]int
-	heads   map[int64]position
-	nextIDs map[string]int64
-	// moves and newGroups are what a failure must undo in the ledger.
-	moves     []leaseMove
-	newGroups []*leaseGroup
+	muted  bool
+	counts map[countKey]int
+	heads  map[int64]position
+	ids    rowIDs
 	// crawls holds those that have been read and not saved since, and starts their first jobs.
 	crawls map[int64]*crawl
 	starts map[int64]*store.Input
@@ -162,9 +162,12 @@ func (w *Writer) Write(now time.Time, admit AdmitFunc, work func(*Tx)) (Committe
 	if err := w.conn.TakeError(); err != nil {
 		return Committed{}, err
 	}
+	if w.memory == nil {
+		w.memory = w.loadMemory()
+	}
 	tx := &Tx{
-		conn: w.conn, w: w, now: store.At(now), admit: admit,
-		counts: map[countKey]int{}, heads: map[int64]position{}, nextIDs: map[string]int64{},
+		conn: w.conn, memory: w.memory, w: w, ledger: w.ledger, now: store.At(now), admit: admit,
+		counts: map[countKey]int{}, heads: map[int64]position{}, ids: rowIDs{w.conn, map[string]int64{}},
 		crawls: map[int64]*crawl{}, starts: map[int64]*store.Input{},
 	}
 	tx.begin()
@@ -172,66 +175,76 @@ func (w *Writer) Write(now time.Time, admit AdmitFunc, work func(*Tx)) (Committe
 	tx.finish()
 	if err := tx.conn.TakeError(); err != nil {
 		w.memory = nil
-		tx.rollBackLedger()
+		w.ledger.rollBack()
 		// SQLite may have rolled back already.
 		_, _ = w.conn.Plain.ExecContext(context.Background(), "ROLLBACK")
 		return Committed{}, blameConstraint(err)
 	}
-	tx.commitLedger()
+	w.ledger.commit()
 	return tx.Committed, nil
+}
+
+func (w *Writer) loadMemory() *memory {
+	laneIDs, _ := lru.New[laneKey, int64](8192) // fails only for a bad size
+	m := &memory{mainVersion: -1, inboxVersion: -1, laneIDs: laneIDs, lookups: loadLookups(w.conn), lifted: map[string]bool{}}
+	w.conn.Row(tables.SelectCursor, nil, &m.intake.Row, &m.intake.Token, &m.intake.CheckThrough)
+	return m
 }
 
 func (tx *Tx) begin() {
 	version := tx.conn.DataVersion()
-	if tx.memory = tx.w.memory; tx.memory == nil {
-		laneIDs, _ := lru.New[laneKey, int64](8192) // fails only for a bad size
-		tx.memory = &memory{mainVersion: -1, inboxVersion: -1, laneIDs: laneIDs, lifted: map[string]bool{}}
-		tx.w.memory = tx.memory
-		tx.loadLookups()
-		tx.conn.Row(tables.SelectCursor, nil, &tx.intake.Row, &tx.intake.Token, &tx.intake.CheckThrough)
-	}
-	if tx.Outside = version != tx.mainVersion; tx.Outside {
+	tx.Outside = version != tx.mainVersion
+	if tx.Outside {
 		tx.mainVersion = version
 		tx.unadmitted = true
 		tx.met = newMetURLs()
 		tx.dropEndedCookies()
-		tx.checkLeases()
+		tx.ledger.check()
 		tx.findLiftedHolds()
 	}
 }
 
 func (tx *Tx) finish() {
 	tx.saveCrawls()
-	tx.saveLedger()
+	if len(tx.ledger.unsaved) > 0 {
+		tx.muteTriggers()
+		tx.ledger.save()
+	}
 	tx.saveHeads()
 	tx.saveCounts()
-	tx.saveLookups()
-	if tx.marked {
+	tx.lookups.save()
+	if tx.muted {
 		tx.conn.Exec("DELETE FROM daemon_writing")
 	}
 	tx.conn.Exec("COMMIT")
 }
 
-// mark turns off the triggers on jobs for this transaction. Call it before
-// writing that table.
-func (tx *Tx) mark() {
-	if !tx.marked {
-		tx.marked = true
+// muteTriggers turns off the triggers on jobs and leases for this transaction. Call it
+// before writing either table.
+func (tx *Tx) muteTriggers() {
+	if !tx.muted {
+		tx.muted = true
 		tx.conn.Exec("INSERT INTO daemon_writing VALUES (1)")
 	}
 }
 
-// nextID reserves an id of an AUTOINCREMENT table, so that rows can refer to
+// rowIDs holds the last id that a transaction has reserved in each table.
+type rowIDs struct {
+	conn *sqlconn.Conn
+	last map[string]int64
+}
+
+// next reserves an id of an AUTOINCREMENT table, so that rows can refer to
 // each other before they are inserted in bulk.
-func (tx *Tx) nextID(table string) int64 {
-	if _, known := tx.nextIDs[table]; !known {
+func (ids *rowIDs) next(table string) int64 {
+	if _, known := ids.last[table]; !known {
 		var last int64
-		tx.conn.Row(`SELECT max(ifnull((SELECT seq FROM sqlite_sequence WHERE name = ?), 0),
+		ids.conn.Row(`SELECT max(ifnull((SELECT seq FROM sqlite_sequence WHERE name = ?), 0),
 			ifnull((SELECT max(rowid) FROM `+table+`), 0))`, []any{table}, &last)
-		tx.nextIDs[table] = last
+		ids.last[table] = last
 	}
-	tx.nextIDs[table]++
-	return tx.nextIDs[table]
+	ids.last[table]++
+	return ids.last[table]
 }
 
 // Failed reports whether the transaction has failed, so that what it read since

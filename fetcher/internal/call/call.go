@@ -54,7 +54,7 @@ func (s *Setup) Run(ctx context.Context, r *fetcher.Request, key string, wire fu
 	if c.Result.Body == nil {
 		c.memory.Close()
 	} else {
-		c.Result.Hold(c.memory)
+		c.Result.Attach(c.memory)
 	}
 	return c.Result
 }
