@@ -17,7 +17,7 @@ import (
 )
 
 // committer is the one goroutine that holds a transaction. Each stores the dispatcher's
-// batch, takes in new rows and orders, and leases what the dispatcher asks for.
+// changeset, takes in new rows and orders, and leases what the dispatcher asks for.
 type committer struct {
 	db         *queue.Writer
 	dispatcher *lockedDispatcher
@@ -35,8 +35,8 @@ type committer struct {
 	schedules schedules
 	retention retention
 	warned    map[string]bool
-	// unsaved holds the batches that the commit under way stores. They survive a failed one.
-	unsaved             []*dispatch.Batch
+	// unsaved holds the changesets that the commit under way stores. They survive a failed one.
+	unsaved             []*dispatch.Changeset
 	recovered, stopping bool
 	// nextAt is when a commit is due even if nothing happens; zero for never.
 	nextAt time.Time
@@ -55,7 +55,7 @@ func newCommitter(db *queue.Writer, d *lockedDispatcher, m *monitor, config *ato
 
 // commit runs one transaction and returns how many reports it stored.
 func (c *committer) commit(now time.Time) (reports int, err error) {
-	c.takeBatch()
+	c.takeChangeset()
 	var (
 		calls  []*dispatch.Call
 		nextAt time.Time
@@ -66,10 +66,10 @@ func (c *committer) commit(now time.Time) (reports int, err error) {
 			c.sessions.dropDeleted(tx)
 			c.schedules.at = now
 		}
-		for _, batch := range c.unsaved {
-			tx.Apply(&batch.Batch)
-			c.sessions.save(tx, batch.Sessions)
-			c.cookies.save(tx, batch.Reports)
+		for _, changes := range c.unsaved {
+			tx.Apply(&changes.Changeset)
+			c.sessions.save(tx, changes.Sessions)
+			c.cookies.save(tx, changes.Reports)
 		}
 		if tx.Outside {
 			c.obey(tx)
@@ -97,13 +97,13 @@ func (c *committer) commit(now time.Time) (reports int, err error) {
 	return reports, nil
 }
 
-func (c *committer) takeBatch() {
+func (c *committer) takeChangeset() {
 	c.dispatcher.ask(func(d *dispatch.Dispatcher, now time.Time) {
 		c.dispatcher.commitLater.clear() // this commit answers them
 		c.dispatcher.commitSoon.clear()
 		c.dispatcher.commitNow.clear()
-		if batch := d.TakeBatch(now); batch != nil {
-			c.unsaved = append(c.unsaved, batch)
+		if changes := d.TakeChangeset(now); changes != nil {
+			c.unsaved = append(c.unsaved, changes)
 		}
 	})
 }
@@ -115,25 +115,25 @@ func (c *committer) obey(tx *queue.Tx) {
 	if tx.Failed() {
 		return
 	}
-	var states queue.Batch
+	var states queue.Changeset
 	c.dispatcher.tell(func(d *dispatch.Dispatcher, now time.Time) { states.Pools = d.Obey(orders, now) })
 	tx.Apply(&states)
 }
 
 // handOver tells the dispatcher what has been committed, and returns how many reports that was.
 func (c *committer) handOver(calls []*dispatch.Call, now time.Time) (reports int) {
-	for _, batch := range c.unsaved {
-		reports += len(batch.Reports)
-		c.sessions.stored(batch.Sessions)
-		for _, result := range batch.Large {
+	for _, changes := range c.unsaved {
+		reports += len(changes.Reports)
+		c.sessions.stored(changes.Sessions)
+		for _, result := range changes.Large {
 			result.Release()
 		}
 	}
 	c.sessions.forgetIdle(now)
 	c.cookies.forgetIdle(now)
 	c.dispatcher.tell(func(d *dispatch.Dispatcher, now time.Time) {
-		for _, batch := range c.unsaved {
-			d.Stored(batch, now)
+		for _, changes := range c.unsaved {
+			d.Stored(changes, now)
 		}
 		d.Leased(calls, now)
 		if _, reports := d.Unsaved(); !reports && !d.Busy() {

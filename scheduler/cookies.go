@@ -64,7 +64,7 @@ func (cc *crawlCookies) save(tx *queue.Tx, reports []*queue.Report) {
 	}
 }
 
-// forgetIdle is for when every batch has been stored.
+// forgetIdle is for when every changeset has been stored.
 func (cc *crawlCookies) forgetIdle(now time.Time) {
 	if now.Sub(cc.sweptAt) >= time.Minute {
 		cc.sweptAt = now

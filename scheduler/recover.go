@@ -20,25 +20,25 @@ const lookBack = 7 * time.Minute
 func (c *committer) recover(now time.Time) error {
 	var past queue.Past
 	done, err := c.db.Write(now, c.admit, func(tx *queue.Tx) {
-		batch := queue.Batch{Events: []queue.Event{{At: now, Kind: queue.EventStart}}}
+		changes := queue.Changeset{Events: []queue.Event{{At: now, Kind: queue.EventStart}}}
 		lost, memory := 0, tx.Past(now).Limits
 		for _, lease := range tx.Abandoned() {
 			report := rules.Interrupted(lease, limit.RememberedPrice(memory, fetcher.Endpoint(lease.Pool)))
-			batch.Reports = append(batch.Reports, report)
+			changes.Reports = append(changes.Reports, report)
 			if report.Attempt != nil {
 				lost++
 			}
 		}
 		if lost > 0 {
-			batch.Events = append(batch.Events, queue.Event{At: now, Kind: queue.EventRecovered,
+			changes.Events = append(changes.Events, queue.Event{At: now, Kind: queue.EventRecovered,
 				Reason: fmt.Sprintf("the last run ended without stopping; %d calls may have been sent and their answers are lost", lost)})
 		}
 		for _, hold := range tx.Holds() {
 			if hold.Awaits == queue.AwaitsFirstJob { // only that run knew how the job was faring
-				batch.Holds = append(batch.Holds, queue.HoldEdit{Hold: hold, Lift: true})
+				changes.Holds = append(changes.Holds, queue.HoldEdit{Hold: hold, Lift: true})
 			}
 		}
-		tx.Apply(&batch)
+		tx.Apply(&changes)
 		past = tx.Past(now.Add(-lookBack))
 	})
 	if err != nil {

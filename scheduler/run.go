@@ -125,7 +125,7 @@ func (c *committer) finished(commitErr error) bool {
 	})
 	if commitErr != nil {
 		// Only results and leases are worth waiting for a lock or a disk.
-		return !busy && !reports && !slices.ContainsFunc(c.unsaved, func(b *dispatch.Batch) bool { return len(b.Reports) > 0 })
+		return !busy && !reports && !slices.ContainsFunc(c.unsaved, func(b *dispatch.Changeset) bool { return len(b.Reports) > 0 })
 	}
 	return !busy && !anything
 }

@@ -19,7 +19,7 @@ const sessionIdle = 15 * time.Minute
 type sessions struct {
 	dispatcher *lockedDispatcher
 	known      map[string]*session
-	// deleted holds those that batches still to be stored may name.
+	// deleted holds those that changesets still to be stored may name.
 	deleted map[*dispatch.Session]bool
 	sweptAt time.Time
 	log     *slog.Logger
@@ -97,7 +97,7 @@ func (ss *sessions) drop(name string) {
 	ss.dispatcher.tell(func(d *dispatch.Dispatcher, _ time.Time) { d.SessionDeleted(s.Session) })
 }
 
-// forgetIdle is for when every batch has been stored.
+// forgetIdle is for when every changeset has been stored.
 func (ss *sessions) forgetIdle(now time.Time) {
 	clear(ss.deleted)
 	if now.Sub(ss.sweptAt) >= time.Minute {

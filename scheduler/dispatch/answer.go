@@ -143,12 +143,12 @@ func (d *Dispatcher) Concluded(c *Call, r *fetcher.Result, end rules.Conclusion,
 	if ending := end.Report.Ending; ending != nil && ending.Found != nil && len(c.lane.calls) == 0 {
 		d.outbox.ask(CommitSoon) // its links are all that the lane has to do
 	}
-	batch := d.outbox.write()
-	batch.frees.calls++
-	batch.frees.bytes += end.Bytes
+	changes := d.outbox.write()
+	changes.frees.calls++
+	changes.frees.bytes += end.Bytes
 	d.outbox.backlog.bytes += end.Bytes - c.bytes
 	if KeepsBody(r) {
-		batch.Large = append(batch.Large, r)
+		changes.Large = append(changes.Large, r)
 	}
 	if KeepsBody(r) || d.outbox.backlog.full() {
 		d.outbox.ask(CommitNow)

@@ -81,8 +81,8 @@ func (b *buffers) rest(p *pool, l *lane, until, now time.Time) {
 		b.release(c, c.postponed(facts), now)
 	}
 	b.deferHops(p, l, now)
-	batch := b.out.write()
-	batch.Rests = append(batch.Rests, l.rest(until, now))
+	changes := b.out.write()
+	changes.Rests = append(changes.Rests, l.rest(until, now))
 }
 
 // restForPause rests a lane for the pause that h has just begun.

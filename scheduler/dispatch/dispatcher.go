@@ -3,7 +3,7 @@
 //
 // After any event the caller asks Ready which calls to make. For each call it later
 // reports Redirected or RobotsRead, or else Answered and then Concluded. It stores
-// what TakeBatch gives and says so with Stored, and leases what Demand asks for.
+// what TakeChangeset gives and says so with Stored, and leases what Demand asks for.
 package dispatch
 
 import (
@@ -93,7 +93,7 @@ func (d *Dispatcher) Obey(orders Orders, now time.Time) (states []queue.PoolStat
 // SetStorage says whether results can be stored.
 func (d *Dispatcher) SetStorage(storage Storage) { d.storage = storage }
 
-// Log adds an event to the next batch.
+// Log adds an event to the next changeset.
 func (d *Dispatcher) Log(event queue.Event) { d.outbox.log(event) }
 
 // Stop gives back every unused lease and starts no more jobs. It returns how many

@@ -97,27 +97,27 @@ func (r *rig) settle() {
 		for _, c := range r.d.Ready(r.now).Calls {
 			r.out, r.said = append(r.out, c), append(r.said, "call "+short(c.URL.Text))
 		}
-		batch := r.d.TakeBatch(r.now)
-		if batch == nil {
+		changes := r.d.TakeChangeset(r.now)
+		if changes == nil {
 			return
 		}
-		for _, edit := range batch.Holds {
+		for _, edit := range changes.Holds {
 			r.said = append(r.said, map[bool]string{false: "hold ", true: "lift "}[edit.Lift]+edit.String())
 		}
-		for _, rest := range batch.Rests {
+		for _, rest := range changes.Rests {
 			r.said = append(r.said, fmt.Sprint("rest ", rest.Host, " ", rest.Until.Sub(r.now).Round(time.Second)))
 		}
-		for _, l := range batch.Marks {
+		for _, l := range changes.Marks {
 			r.said = append(r.said, "mark "+short(l.URL))
 		}
-		for _, report := range batch.Reports {
+		for _, report := range changes.Reports {
 			fate := "back" + report.MoveTo
 			if report.Ending != nil {
 				fate = string(report.Ending.State)
 			}
 			r.said = append(r.said, strings.Replace(fate, "backproxy", "to proxy", 1)+" "+short(report.Lease.URL))
 		}
-		r.d.Stored(batch, r.now)
+		r.d.Stored(changes, r.now)
 	}
 }
 
@@ -229,7 +229,7 @@ func TestCallsThatAreMarkedLateObeyWhatHoldsThen(t *testing.T) {
 				r.out = append(r.out, r.d.Ready(r.now).Calls...)
 				r.now = r.now.Add(time.Second)
 			}
-			late := r.d.TakeBatch(r.now)
+			late := r.d.TakeChangeset(r.now)
 			c.meanwhile(r)
 			r.d.Stored(late, r.now)
 			r.settle()

@@ -36,7 +36,7 @@ func (h *holds) replace(stored []queue.Hold) {
 	for _, hold := range stored {
 		h.Apply(queue.HoldEdit{Hold: hold})
 	}
-	for _, edit := range h.out.batch.Holds {
+	for _, edit := range h.out.changes.Holds {
 		h.Apply(edit)
 	}
 }
@@ -46,8 +46,8 @@ func (h *holds) edit(edit queue.HoldEdit) {
 		h.Holds, h.lent = h.Clone(), false
 	}
 	h.Apply(edit)
-	batch := h.out.write()
-	batch.Holds = append(batch.Holds, edit)
+	changes := h.out.write()
+	changes.Holds = append(changes.Holds, edit)
 	h.out.ask(CommitSoon)
 }
 

@@ -32,8 +32,8 @@ func (d *Dispatcher) Redirected(c *Call, r *fetcher.Result, now time.Time) {
 		return
 	}
 	if claim := c.ClaimFor(url); claim != nil && !c.ForRobots() {
-		batch := d.outbox.write()
-		batch.Claims, batch.claiming = append(batch.Claims, claim), append(batch.claiming, next)
+		changes := d.outbox.write()
+		changes.Claims, changes.claiming = append(changes.Claims, claim), append(changes.claiming, next)
 		d.outbox.claims++
 		d.outbox.ask(CommitSoon)
 		return

@@ -92,8 +92,8 @@ func (l *load) save(now time.Time, out *outbox) {
 		l.write(out)
 	}
 	for second, calls := range l.starts {
-		batch := out.write()
-		batch.Starts = append(batch.Starts, queue.Starts{Endpoint: l.endpoint, Second: second, Calls: calls})
+		changes := out.write()
+		changes.Starts = append(changes.Starts, queue.Starts{Endpoint: l.endpoint, Second: second, Calls: calls})
 	}
 	clear(l.starts)
 	l.changed = false
@@ -109,6 +109,6 @@ func (l *load) write(out *outbox) {
 			saved.BoundBy, longest = string(bound), waited
 		}
 	}
-	batch := out.write()
-	batch.Loads = append(batch.Loads, saved)
+	changes := out.write()
+	changes.Loads = append(changes.Loads, saved)
 }

@@ -21,9 +21,9 @@ const (
 // manyResults are worth a commit of their own.
 const manyResults = 256
 
-// Batch is what one commit must store. It is not changed once it has been taken.
-type Batch struct {
-	queue.Batch
+// Changeset is what one commit must store. It is not changed once it has been taken.
+type Changeset struct {
+	queue.Changeset
 	// Sessions holds the sessions to save.
 	Sessions map[*Session]SessionState
 	// Large holds the results whose memory is to be released once they are stored.
@@ -45,7 +45,7 @@ func (b backlog) full() bool { return b.calls >= 8192 || b.bytes >= 32<<20 }
 // outbox gathers the dispatcher's decisions until they are taken.
 type outbox struct {
 	calls   []*Call
-	batch   Batch
+	changes Changeset
 	written bool
 	urgency Urgency
 	backlog backlog
@@ -55,11 +55,11 @@ type outbox struct {
 
 func (o *outbox) ask(urgency Urgency) { o.urgency = max(o.urgency, urgency) }
 
-// write returns the next batch, to add to.
-func (o *outbox) write() *Batch {
+// write returns the next changeset, to add to.
+func (o *outbox) write() *Changeset {
 	o.written = true
 	o.ask(CommitLater)
-	return &o.batch
+	return &o.changes
 }
 
 func (o *outbox) send(c *Call, now time.Time) {
@@ -68,53 +68,53 @@ func (o *outbox) send(c *Call, now time.Time) {
 }
 
 func (o *outbox) report(report *queue.Report) {
-	batch := o.write()
-	batch.Reports = append(batch.Reports, report)
-	if len(batch.Reports) >= manyResults {
+	changes := o.write()
+	changes.Reports = append(changes.Reports, report)
+	if len(changes.Reports) >= manyResults {
 		o.ask(CommitSoon)
 	}
 }
 
 func (o *outbox) saveSession(s *Session) {
-	batch := o.write()
-	if batch.Sessions == nil {
-		batch.Sessions = map[*Session]SessionState{}
+	changes := o.write()
+	if changes.Sessions == nil {
+		changes.Sessions = map[*Session]SessionState{}
 	}
-	batch.Sessions[s] = s.SessionState
+	changes.Sessions[s] = s.SessionState
 }
 
 func (o *outbox) log(event queue.Event) {
-	batch := o.write()
-	batch.Events = append(batch.Events, event)
+	changes := o.write()
+	changes.Events = append(changes.Events, event)
 }
 
-// TakeBatch returns what there is to store, or nil.
-func (d *Dispatcher) TakeBatch(now time.Time) *Batch {
+// TakeChangeset returns what there is to store, or nil.
+func (d *Dispatcher) TakeChangeset(now time.Time) *Changeset {
 	d.review(now)
 	o := &d.outbox
 	o.urgency = NoCommit
 	if !o.written {
 		return nil
 	}
-	batch := o.batch
-	o.batch, o.written = Batch{}, false
-	return &batch
+	changes := o.changes
+	o.changes, o.written = Changeset{}, false
+	return &changes
 }
 
-// Stored says that a batch has been committed.
-func (d *Dispatcher) Stored(batch *Batch, now time.Time) {
-	d.outbox.backlog.calls -= batch.frees.calls
-	d.outbox.backlog.bytes -= batch.frees.bytes
-	for _, c := range batch.marked {
+// Stored says that a changeset has been committed.
+func (d *Dispatcher) Stored(changes *Changeset, now time.Time) {
+	d.outbox.backlog.calls -= changes.frees.calls
+	d.outbox.backlog.bytes -= changes.frees.bytes
+	for _, c := range changes.marked {
 		d.sendMarked(c, now)
 	}
-	for i, c := range batch.claiming {
-		d.claimAnswered(c, batch.Claims[i], now)
+	for i, c := range changes.claiming {
+		d.claimAnswered(c, changes.Claims[i], now)
 	}
 }
 
-// Unsaved reports whether there is anything that TakeBatch has yet to give, and
+// Unsaved reports whether there is anything that TakeChangeset has yet to give, and
 // whether that includes a report.
 func (d *Dispatcher) Unsaved() (anything, reports bool) {
-	return d.outbox.written, len(d.outbox.batch.Reports) > 0
+	return d.outbox.written, len(d.outbox.changes.Reports) > 0
 }

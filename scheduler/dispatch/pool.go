@@ -175,7 +175,7 @@ func (p *pool) wakeHosts(now time.Time, out *outbox) {
 		l.resume(now)
 		p.offer(l)
 	}
-	out.batch.Rests = slices.DeleteFunc(out.batch.Rests, func(rest queue.Rest) bool {
+	out.changes.Rests = slices.DeleteFunc(out.changes.Rests, func(rest queue.Rest) bool {
 		return rest.Pauses > 0 && rest.Endpoint == string(p.endpoint)
 	})
 }

@@ -78,9 +78,9 @@ func (d *Dispatcher) Robots(u weburl.URL, now time.Time) *rules.Robots { return 
 func (d *Dispatcher) LearnRobots(file *rules.Robots, row *queue.RobotsFile) {
 	d.robots.add(file)
 	if row != nil {
-		batch := d.outbox.write()
-		batch.Robots = append(batch.Robots, *row)
-		batch.frees.bytes += len(row.Body)
+		changes := d.outbox.write()
+		changes.Robots = append(changes.Robots, *row)
+		changes.frees.bytes += len(row.Body)
 		d.outbox.backlog.bytes += len(row.Body)
 	}
 }

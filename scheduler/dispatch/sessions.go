@@ -217,7 +217,7 @@ func (ss *sessions) holdAsStale(s *Session, why string, endpoint fetcher.Endpoin
 // starts afresh, and nothing more of it is saved.
 func (d *Dispatcher) SessionDeleted(s *Session) {
 	s.deleted = true
-	delete(d.outbox.batch.Sessions, s)
+	delete(d.outbox.changes.Sessions, s)
 	delete(d.sessions.first, s.Name)
 	d.holds.lift(s.holdKey())
 }

@@ -76,8 +76,8 @@ func (s *standing) save(status limit.Status, now time.Time, out *outbox) {
 	}
 	if state != s.saved {
 		s.saved = state
-		batch := out.write()
-		batch.Pools = append(batch.Pools, state)
+		changes := out.write()
+		changes.Pools = append(changes.Pools, state)
 	}
 	s.load.save(now, out)
 }
@@ -154,7 +154,7 @@ func (d *Dispatcher) mayLease(p *pool, status limit.Status, now time.Time) bool 
 	return (status.State == limit.Running || over) && !p.pausedByUser && !d.buffers.stopping
 }
 
-// review puts what has changed about the pools into the next batch, and gives back
+// review puts what has changed about the pools into the next changeset, and gives back
 // the leases of those that have paused.
 func (d *Dispatcher) review(now time.Time) {
 	for _, p := range d.pools {

@@ -196,8 +196,8 @@ func (d *Dispatcher) start(p *pool, now time.Time) {
 		d.outbox.send(c, now)
 		return
 	}
-	batch := d.outbox.write()
-	batch.Marks, batch.marked = append(batch.Marks, c.Lease), append(batch.marked, c)
+	changes := d.outbox.write()
+	changes.Marks, changes.marked = append(changes.Marks, c.Lease), append(changes.marked, c)
 	d.outbox.ask(CommitNow)
 }
 

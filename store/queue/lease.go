@@ -13,7 +13,7 @@ import (
 type Lease struct {
 	*Job
 	// Since is when the lease was marked as "may have been sent". It is zero for
-	// one that was taken without the mark, which a Batch must then set.
+	// one that was taken without the mark, which a Changeset must then set.
 	Since time.Time
 	// Previous is the last successful answer to the same request, or nil.
 	Previous *Version

@@ -10,8 +10,8 @@ import (
 
 // Entries are merged into the table once there are this many, a step at a time.
 const (
-	lookupBatch = 200_000
-	lookupStep  = 10_000
+	mergeFrom = 200_000
+	mergeStep = 10_000
 )
 
 // lookups maps hashes to numbers. Hashes fall all over the table, so writing each
@@ -20,8 +20,8 @@ const (
 type lookups struct {
 	conn   *sqlconn.Conn
 	recent map[int64]int64
-	// merging is the batch on its way into the table, and unmerged its sorted keys
-	// that are not there yet. It holds the log up to the row mergingThrough.
+	// merging holds the entries on their way into the table, and unmerged the sorted keys
+	// that are not there yet. They are the log up to the row mergingThrough.
 	merging        map[int64]int64
 	unmerged       []int64
 	mergingThrough int64
@@ -91,7 +91,7 @@ var insertLookups = sqlconn.NewBulkStatement("key, value", `INSERT OR REPLACE IN
 // more. A crash half way only means that the step is taken again.
 func (l *lookups) merge() (more bool) {
 	if l.merging == nil {
-		if len(l.recent) < lookupBatch {
+		if len(l.recent) < mergeFrom {
 			return false
 		}
 		l.save()
@@ -100,7 +100,7 @@ func (l *lookups) merge() (more bool) {
 		l.unmerged = slices.Sorted(maps.Keys(l.merging))
 	}
 	// Going faster than entries come keeps memory bounded.
-	step := min(max(lookupStep, len(l.recent)/2), len(l.unmerged))
+	step := min(max(mergeStep, len(l.recent)/2), len(l.unmerged))
 	rows := l.conn.Bulk(insertLookups)
 	for _, key := range l.unmerged[:step] {
 		rows.Integer(key).Integer(l.merging[key])

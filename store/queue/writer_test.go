@@ -206,7 +206,7 @@ func (m *queueModel) crash(t *rapid.T) {
 			m.called++
 		}
 	}
-	m.w.memory, m.w.ledger, m.out = nil, newLedger(w.conn), nil
+	m.w.memory, m.w.ledger, m.out = nil, newLedger(m.w.conn), nil
 	m.write(t, func(tx *Tx) {
 		var reports []*Report
 		for _, lease := range tx.Abandoned() {
