@@ -28,7 +28,7 @@ func (r *run) look() {
 		return
 	}
 	l := look{at: clock(), reasons: map[string]string{}, inFlight: map[string]int{}}
-	r.must(r.user.Select(&l.due, `SELECT id, url, batch FROM jobs
+	r.must(r.user.Select(&l.due, `SELECT id, batch, `+selectURL+` FROM jobs
 		WHERE state IN ('queued', 'leased') AND hold IS NULL AND (wake_at IS NULL OR wake_at IS NOT run_at)`))
 	if len(l.due) == 0 {
 		return
