@@ -305,3 +305,40 @@ func TestABadNextOrFollowFailsTheInsert(t *testing.T) {
 		w.expectStates("done|2")
 	})
 }
+
+func TestAPageThatNestsItsOwnURLIsATrap(t *testing.T) {
+	simulate(t, func(w *world) {
+		w.answer = func(v *visit) fetcher.Result { return links("/join?back=" + url.QueryEscape(v.URL)) }
+		w.add(1, "url, depth", `'a.test/', 100`)
+		w.drain()
+		w.expect(`SELECT pages, left_trap FROM crawls`, "5|1")
+	})
+}
+
+func TestAListedPageIsFetchedThoughALinkToItWasChecked(t *testing.T) {
+	simulate(t, func(w *world) {
+		pages := site(map[string]fetcher.Result{
+			"a.test/index": ok(`<sitemapindex><sitemap><loc>/quick</loc></sitemap><sitemap><loc>/slow</loc></sitemap></sitemapindex>`),
+			"a.test/quick": ok("https://a.test/1"), "a.test/slow": ok("https://b.test/2"), "a.test/1": links("//b.test/2"), "b.test/2": ok("two"),
+		})
+		w.answer = func(v *visit) fetcher.Result {
+			if v.has("slow") {
+				v.takes = 10 * time.Second
+			}
+			return pages(v)
+		}
+		w.add(1, "url, sitemap, follow", `'a.test/index', 1, '{"external": "check"}'`)
+		w.drain()
+		w.expect(`SELECT DISTINCT CAST(data AS TEXT) FROM links l LEFT JOIN stored_pages p ON p.job_id = target_id WHERE l.url LIKE '%/2'`, "two")
+	})
+}
+
+func TestASitemapThatGivesNothingToCrawlSaysSo(t *testing.T) {
+	simulate(t, func(w *world) {
+		w.answer = site(map[string]fetcher.Result{"a.test/empty": ok(`<urlset></urlset>`), "a.test/map": ok("https://a.test/1")})
+		w.exec(`INSERT INTO jobs (url, sitemap, depth, include) VALUES ('a.test/empty', 1, 0, ''), ('a.test/empty', 1, 5, ''), ('a.test/map', 1, 0, 'shop')`)
+		w.drain()
+		w.expect(`SELECT id, incomplete FROM crawls`,
+			"1| 2|the sitemap https://a.test/empty lists no page to follow links from 3|include matches no link on https://a.test/map")
+	})
+}

@@ -67,8 +67,9 @@ func (t *Task) Conclude(r *fetcher.Result, got Page, facts Facts) Conclusion {
 	end.Headers, end.ContentType = headersJSON(r.Header), got.ContentType
 	end.Extracted, c.Bytes = fields.JSON, len(fields.JSON)
 	if r.Status != 0 {
-		end.FinalURL, end.Redirects = r.FinalURL, redirectsJSON(r.Redirects)
+		end.FinalURL = r.FinalURL
 	}
+	end.Redirects = redirectsJSON(r.Redirects)
 	if t.seeksSitemap() && r.Status/100 == 4 && !r.Cause.Transient() {
 		end.State, end.Error, got = store.Done, "", Page{}
 	}

@@ -54,6 +54,9 @@ func (lr *linkReader) readSitemap(body []byte, isRobots bool) error {
 	}
 	lr.dropRepeats()
 	lr.noteDeadEnd(queue.ListedLink)
+	if len(lr.found.Links) == 0 && lr.job.Depth > 0 {
+		lr.found.DeadEnd = "the sitemap " + lr.final.Redacted() + " lists no page to follow links from"
+	}
 	return err
 }
 

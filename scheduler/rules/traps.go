@@ -58,7 +58,9 @@ func isNumbers(path string) bool { return strings.Trim(path, "0123456789/") == "
 func repeatsItself(u weburl.URL) bool {
 	const mostSegments, mostParams = 5, 3
 	path, query := u.Target()
-	return repeatsPart(path, "/", mostSegments) || repeatsPart(query, "&", mostParams)
+	// A page that links to itself with its own URL as a parameter escapes that once more each time.
+	nests := strings.Contains(query, "%25252525") || strings.Count(query, "?") > mostSegments
+	return nests || repeatsPart(path, "/", mostSegments) || repeatsPart(query, "&", mostParams)
 }
 
 func repeatsPart(text, separator string, most int) bool {

@@ -65,7 +65,7 @@ func (c *crawl) change(u *metURL) {
 func (c *crawl) assign(u *metURL, job int64, passed bool) {
 	if u.job != job || u.passed != passed {
 		c.left[u.whyNot]--
-		u.job, u.passed, u.whyNot = job, passed, 0
+		u.job, u.passed, u.whyNot, u.onlyChecked = job, passed, 0, false
 		c.change(u)
 	}
 }

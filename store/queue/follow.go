@@ -25,6 +25,9 @@ type nearer struct {
 	parent int64
 }
 
+// pagesAtOnce bounds the stored links in memory.
+const pagesAtOnce = 512
+
 var savePageLinks = sqlconn.NewBulkStatement("job_id, crawl_id, links", `INSERT OR REPLACE INTO page_links ($columns) $rows`)
 
 // followLinks stores the links of the pages among ends, and queues what they lead to.
@@ -42,8 +45,12 @@ func (tx *Tx) followLinks(ends []ended) {
 		}
 	}
 	rows.Flush()
-	for len(pages) > 0 && !tx.Failed() {
-		pages = tx.bringNearer(tx.spread(pages))
+	for shorter := tx.spread(pages); len(shorter) > 0 && !tx.Failed(); {
+		further := map[int64]nearer{}
+		for ids := range slices.Chunk(tx.bringNearer(shorter), pagesAtOnce) {
+			maps.Copy(further, tx.spread(tx.storedPages(ids)))
+		}
+		shorter = further
 	}
 }
 
@@ -85,7 +92,7 @@ func (tx *Tx) spread(pages []*linkedPage) map[int64]nearer {
 			case way&barred != 0:
 			case depth < 0:
 				c.leaveOut(e.to, store.LeftDepth)
-			case e.to.job != 0:
+			case e.to.job != 0 && (!e.to.onlyChecked || way&Check != 0):
 				if had, isPage := tx.met.depths[e.to.job]; isPage && had < depth && e.to.job != c.id {
 					tx.met.depths[e.to.job], shorter[e.to.job] = depth, nearer{depth, page.job.ID}
 				}
@@ -122,6 +129,7 @@ func (tx *Tx) adopt(page *linkedPage, e edge, depth int) *Job {
 	child.ParentID, child.CrawlID, child.ScheduleID = parent.ID, c.id, parent.ScheduleID
 	c.pages++
 	c.assign(e.to, child.ID, false)
+	e.to.onlyChecked = child.Role == CheckRole
 	if child.Role == PageRole {
 		tx.met.depths[child.ID] = depth
 		if kind := e.way.Kind(); kind == PageLink || kind == ListedLink {
@@ -134,17 +142,19 @@ func (tx *Tx) adopt(page *linkedPage, e edge, depth int) *Job {
 var setDepths = sqlconn.NewBulkStatement("id, depth, parent_id",
 	`UPDATE jobs SET depth = v.depth, parent_id = v.parent_id FROM ($rows) v WHERE jobs.id = v.id`)
 
-// bringNearer gives jobs their shorter paths, and returns those whose links are stored.
-func (tx *Tx) bringNearer(shorter map[int64]nearer) (pages []*linkedPage) {
-	if len(shorter) == 0 {
-		return nil
-	}
+// bringNearer gives jobs their shorter paths, and returns their ids.
+func (tx *Tx) bringNearer(shorter map[int64]nearer) []int64 {
 	ids := slices.Sorted(maps.Keys(shorter))
 	rows := tx.conn.Bulk(setDepths)
 	for _, id := range ids {
 		rows.Integer(id).Integer(int64(shorter[id].depth)).Integer(shorter[id].parent)
 	}
 	rows.Flush()
+	return ids
+}
+
+// storedPages reads those of the jobs whose links are stored.
+func (tx *Tx) storedPages(ids []int64) (pages []*linkedPage) {
 	var (
 		job    Job
 		packed sqlconn.Text

@@ -15,6 +15,8 @@ type metURL struct {
 	job    int64
 	whyNot store.WhyNot
 	passed bool
+	// onlyChecked means that the job keeps no page, so it cannot stand for a link that wants one.
+	onlyChecked bool
 
 	unsaved bool
 }
@@ -85,10 +87,11 @@ func (tx *Tx) recallNumbers(crawl int64, numbers []int64) {
 		depth  int
 		isPage bool
 	)
-	tx.conn.Each(`SELECT u.n, u.url, u.job_id, u.why_not, u.passed, j.depth, j.id IS NOT NULL AND j.role IS NULL
+	tx.conn.Each(`SELECT u.n, u.url, u.job_id, u.why_not, u.passed, j.depth, j.id IS NOT NULL AND j.role IS NULL, j.role IS 'check'
 		FROM json_each(?) k CROSS JOIN crawl_urls u ON u.crawl_id = ? AND u.n = k.value LEFT JOIN jobs j ON j.id = u.job_id`,
 		[]any{sqlconn.IDList(numbers), crawl},
-		[]any{&u.n, (*sqlconn.Text)(&u.url), sqlconn.Integer(&u.job), &u.whyNot, (*sqlconn.Flag)(&u.passed), sqlconn.Integer(&depth), &isPage},
+		[]any{&u.n, (*sqlconn.Text)(&u.url), sqlconn.Integer(&u.job), &u.whyNot, (*sqlconn.Flag)(&u.passed),
+			sqlconn.Integer(&depth), &isPage, &u.onlyChecked},
 		func() bool {
 			if tx.met.byNumber[[2]int64{crawl, u.n}] == nil {
 				tx.met.add(crawl, new(u))

@@ -241,12 +241,13 @@ func TestEveryURLGetsAFileOfItsOwn(t *testing.T) {
 		{"https://a.example/" + long + "1", "a.example/" + long[:maxNameSize] + ".html"},
 		{"https://a.example/" + long + "2", "a.example/" + long[:maxNameSize] + "~12.html"},
 		{"https://a.example/" + strings.Repeat("d/", 3000), "a.example/" + strings.Repeat("d/", maxDirsSize/2) + "index.html"},
+		{"https://a.example/moved", "a.example/docs/index.html"},
 	}
 	var results []result
 	for _, c := range cases {
 		results = append(results, result{url: c[0], body: []byte(c[0] + "\xff")})
 	}
-	results[6].contentType = "image/png"
+	results[6].contentType, results[13].finalURL = "image/png", "https://a.example/docs/"
 	results = append(results, result{url: "https://a.example/gone", status: 404, body: []byte("gone")})
 	dir := filepath.Join(t.TempDir(), "new")
 	check(t, newFixture(t, results...).export(t, Files).ToPath(t.Context(), dir))
