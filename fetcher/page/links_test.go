@@ -29,8 +29,8 @@ func used(links []Link, use Use) (urls []weburl.URL) {
 	return urls
 }
 
-func followed(text []byte, pageURL string, header http.Header) []weburl.URL {
-	return used(Links(text, "text/html", pageURL, header, 0), Linked)
+func followed(text []byte, header http.Header) []weburl.URL {
+	return used(Links(text, "text/html", here, header, 0), Linked)
 }
 
 func assets(text []byte, contentType, pageURL string) []weburl.URL {
@@ -71,7 +71,7 @@ func TestLinks(t *testing.T) {
 		{"after a huge tag", "<script " + numbered("a%d ", 5000) + `>"<a href=/a>"</script><a href=/b>`, "/b"},
 		{"deep nesting", strings.Repeat("<div>", 20_000) + "<a href=/a>", "/a"},
 	} {
-		if got := paths(followed([]byte(c.html), here, nil)); got != c.want {
+		if got := paths(followed([]byte(c.html), nil)); got != c.want {
 			t.Errorf("%s: got %q, want %q", c.name, got, c.want)
 		}
 	}
@@ -82,7 +82,7 @@ func TestRobotsHeader(t *testing.T) {
 		"none": "", "noindex, NOFOLLOW": "", "crawld: nofollow": "", "unavailable_after: Friday, 25 Jun 2027 15:00:00 GMT, nofollow": "",
 		"noindex": "/a", "otherbot: noindex, nofollow": "/a", "max-image-preview: none": "/a",
 	} {
-		if got := paths(followed([]byte("<a href=/a>"), here, http.Header{"X-Robots-Tag": {value}})); got != want {
+		if got := paths(followed([]byte("<a href=/a>"), http.Header{"X-Robots-Tag": {value}})); got != want {
 			t.Errorf("%s: got %q, want %q", value, got, want)
 		}
 	}
@@ -90,11 +90,11 @@ func TestRobotsHeader(t *testing.T) {
 
 func TestLinksAreBounded(t *testing.T) {
 	many := numbered("<a href=%d>", MaxLinks+10)
-	if got := len(followed([]byte(many), here, nil)); got != MaxLinks {
+	if got := len(followed([]byte(many), nil)); got != MaxLinks {
 		t.Errorf("got %d links", got)
 	}
 	long := "<base href=/" + strings.Repeat("a", 30_000) + "/>" + numbered("<a href=%d>", 2000)
-	if got := len(followed([]byte(long), here, nil)); got == 0 || got > maxLinkBytes/30_000 {
+	if got := len(followed([]byte(long), nil)); got == 0 || got > maxLinkBytes/30_000 {
 		t.Errorf("got %d links under a long base", got)
 	}
 }
@@ -120,7 +120,7 @@ func TestAssets(t *testing.T) {
 func FuzzReferences(f *testing.F) {
 	f.Add(`<base href=//o/><a href="a?я"><img srcset="a 1x, b"><style>@import "a";url(\0)</style><meta http-equiv=refresh content="0;a">`)
 	f.Fuzz(func(t *testing.T, text string) {
-		for _, urls := range [][]weburl.URL{followed([]byte(text), here, nil), assets([]byte(text), "text/html", here), assets([]byte(text), "text/css", here)} {
+		for _, urls := range [][]weburl.URL{followed([]byte(text), nil), assets([]byte(text), "text/html", here), assets([]byte(text), "text/css", here)} {
 			seen := map[string]bool{}
 			for _, u := range urls {
 				if settled, err := weburl.Settle(u.Text); settled != u || seen[u.Text] {
@@ -137,6 +137,6 @@ func BenchmarkLinks(b *testing.B) {
 	b.SetBytes(int64(len(text)))
 	b.ReportAllocs()
 	for b.Loop() {
-		followed(text, here, nil)
+		followed(text, nil)
 	}
 }
