@@ -27,6 +27,8 @@ const (
 func (p *Pool) activity(daemonRunning bool) Activity {
 	waits := []limit.Bound{limit.BoundLostCalls, limit.BoundDay, limit.BoundCredits, limit.BoundPaused, limit.BoundStopped, dispatch.BoundRetry}
 	switch {
+	case p.Reason == limit.ReasonNoKey && p.Queued == 0: // direct needs no key
+		return Idle
 	case p.State != limit.Running:
 		return Activity(p.State)
 	case p.Backlog == 0 || !daemonRunning:

@@ -43,6 +43,22 @@ func (s *Snapshot) Conceal() {
 	}
 }
 
+// Event is a row of events.
+type Event struct {
+	report.EventNote
+	// Cause is Reason in words, where that is a code.
+	Cause string `json:"cause"`
+}
+
+func events(notes []report.EventNote) []Event {
+	all := make([]Event, len(notes))
+	for i, note := range notes {
+		note.Reason = weburl.RedactText(note.Reason)
+		all[i] = Event{note, causes[note.Reason].cause}
+	}
+	return all
+}
+
 func notices(notes report.OverviewNotes, now time.Time) []Notice {
 	all := []Notice{}
 	add := func(kind, format string, args ...any) {

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"crawld/fetcher"
-	"crawld/fetcher/weburl"
 	"crawld/scheduler/limit"
 	"crawld/store"
 	"crawld/store/report"
@@ -36,7 +35,7 @@ type Snapshot struct {
 	// OpenBatches counts those that Batches leaves out too.
 	OpenBatches int                   `json:"open_batches"`
 	Notices     []Notice              `json:"notices"`
-	Events      []report.EventNote    `json:"events"`
+	Events      []Event               `json:"events"`
 	Today       []report.OutcomeTotal `json:"today"`
 	Minutes     []report.MinuteTotal  `json:"minutes"`
 }
@@ -101,10 +100,7 @@ func Build(o report.Overview, running bool, now time.Time) Snapshot {
 	s := Snapshot{
 		At: store.At(now), DaemonRunning: running, Inbox: o.Inbox, CreditsPerDay: o.CreditsPerDay,
 		Jobs: Jobs{EndedJobs: o.Ended}, OpenBatches: o.Queue.OpenBatches, Notices: notices(o.Notes, now),
-		Batches: []Batch{}, Events: listed(o.Notes.Events), Today: listed(o.Today), Minutes: listed(o.Minutes),
-	}
-	for i := range s.Events {
-		s.Events[i].Reason = weburl.RedactText(s.Events[i].Reason)
+		Batches: []Batch{}, Events: events(o.Notes.Events), Today: listed(o.Today), Minutes: listed(o.Minutes),
 	}
 	for _, endpoint := range fetcher.Endpoints {
 		pool := newPool(endpoint, o, running, now)

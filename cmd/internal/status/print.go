@@ -122,7 +122,7 @@ func (t table) heading(cells ...string) {
 
 func (t table) whys(pools []snapshot.Pool) {
 	whys := snapshot.Whys(slices.DeleteFunc(slices.Clone(pools), func(p snapshot.Pool) bool {
-		return p.Queued+p.InFlight == 0 && (p.State == limit.Running || p.Reason == limit.ReasonNoKey)
+		return p.Activity == snapshot.Idle && p.Queued+p.InFlight == 0
 	}))
 	if len(whys) > 0 {
 		t.heading("Why not faster?")

@@ -65,7 +65,7 @@ function pool(p) {
 }
 
 function event(e) {
-  const detail = [e.reason, e.until && `until ${clock(e.until)}`].filter(Boolean).join(" ");
+  const detail = [e.cause || e.reason, e.until && `until ${clock(e.until)}`].filter(Boolean).join(", ");
   return el("li", el("time.soft", clock(e.at)),
     el("span", el("b", `${e.endpoint} ${e.kind.replace("_", " ")} `), el("span.soft", detail)));
 }
