@@ -5,6 +5,7 @@
 package store
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -23,16 +24,7 @@ type DB struct {
 
 // Init creates or migrates the database at path and its inbox. Beside a running
 // daemon it changes nothing.
-func Init(path string) error {
-	lock, err := LockAndPrepare(path)
-	if errors.Is(err, ErrLocked) {
-		return nil
-	}
-	if err != nil {
-		return err
-	}
-	return lock.Close()
-}
+func Init(path string) error { return initialize(context.Background(), path, noProgress{}) }
 
 // Open opens an existing, up-to-date database. It creates nothing.
 func Open(path string) (*DB, error) { return open(path, "rw") }

@@ -43,6 +43,10 @@ func DaemonRunning(path string) bool {
 
 // LockAndPrepare takes the daemon's lock, then creates or migrates both files.
 func LockAndPrepare(path string) (*flock.Flock, error) {
+	return lockAndPrepare(context.Background(), path, noProgress{})
+}
+
+func lockAndPrepare(ctx context.Context, path string, progress Progress) (*flock.Flock, error) {
 	if err := checkWritable(path); err != nil {
 		return nil, err
 	}
@@ -50,8 +54,8 @@ func LockAndPrepare(path string) (*flock.Flock, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err = mainFile.prepare(path, widestMode); err == nil {
-		err = inboxFile.prepare(InboxPath(path), Mode(path)&widestMode)
+	if err = mainFile.prepare(ctx, path, widestMode, progress); err == nil {
+		err = inboxFile.prepare(ctx, InboxPath(path), Mode(path)&widestMode, progress)
 	}
 	if err != nil {
 		return nil, errors.Join(err, lock.Close())

@@ -107,7 +107,7 @@ func (k fileKind) outdated(db *sqlx.DB, path string) (bool, error) {
 }
 
 // prepare creates or migrates the file. One that is up to date is only read.
-func (k fileKind) prepare(path string, mode fs.FileMode) error {
+func (k fileKind) prepare(ctx context.Context, path string, mode fs.FileMode, progress Progress) error {
 	if err := checkWritable(path); err != nil {
 		return err
 	}
@@ -135,11 +135,7 @@ func (k fileKind) prepare(path string, mode fs.FileMode) error {
 	if _, err := db.Exec(k.layout + "; PRAGMA journal_mode = WAL"); err != nil {
 		return Explain(path, err)
 	}
-	provider, err := k.provider(db)
-	if err == nil {
-		_, err = provider.Up(context.Background())
-	}
-	if err != nil {
+	if err := k.migrate(ctx, db, path, progress); err != nil {
 		return fmt.Errorf("migrate %w", Explain(path, err))
 	}
 	return nil

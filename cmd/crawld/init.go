@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"log/slog"
 
 	"crawld/store"
 	"crawld/store/inbox"
@@ -12,6 +13,9 @@ type initCmd struct{}
 func (initCmd) Run(a *app) error {
 	cfg, err := a.config()
 	if err != nil {
+		return err
+	}
+	if err := upgrade(a.ctx, cfg.DB, newLogger(a.stderr, slog.LevelInfo)); err != nil {
 		return err
 	}
 	if err := store.Init(cfg.DB); err != nil {

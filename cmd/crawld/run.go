@@ -48,6 +48,14 @@ func (c runCmd) Run(a *app) (err error) {
 	if err != nil {
 		return err
 	}
+	err = upgrade(ctx, cfg.DB, log)
+	if err != nil && ctx.Err() != nil {
+		log.Info("stopped; the next start goes on with the migration")
+		return nil
+	}
+	if err != nil {
+		return err
+	}
 	d, err := openDaemon(cfg, key.Value, log)
 	if err != nil {
 		return err

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"log/slog"
 	"os"
 	"sync"
 	"time"
@@ -63,11 +64,15 @@ func (d *daemon) serveSystemd(ctx context.Context, reloads <-chan os.Signal, rel
 
 // notify sends a state with the current status line.
 func (d *daemon) notify(state string) {
-	if os.Getenv("NOTIFY_SOCKET") == "" {
-		return
+	if os.Getenv("NOTIFY_SOCKET") != "" {
+		tellSystemd(d.log, state, d.statusLine())
 	}
-	if _, err := systemd.SdNotify(false, state+"\nSTATUS="+plain.Line(d.statusLine())); err != nil {
-		d.log.Warn("could not notify systemd", "cause", err)
+}
+
+// tellSystemd does nothing unless systemd is listening.
+func tellSystemd(log *slog.Logger, state, statusLine string) {
+	if _, err := systemd.SdNotify(false, state+"\nSTATUS="+plain.Line(statusLine)); err != nil {
+		log.Warn("could not notify systemd", "cause", err)
 	}
 }
 

@@ -82,14 +82,35 @@ func TestMakeReleaseFixture(t *testing.T) {
 	must(t, os.WriteFile(releaseFixture, zipped.Bytes(), 0o644))
 }
 
+func (r *rig) unpackRelease() {
+	archive, err := zip.OpenReader(releaseFixture)
+	must(r.t, err)
+	defer archive.Close()
+	must(r.t, os.CopyFS(r.dir, archive))
+}
+
+func TestAnUpgradeShowsProgressAndExtendsSystemdsTimeout(t *testing.T) {
+	t.Parallel()
+	r := newReleaseRig(t)
+	r.unpackRelease()
+	r.site.open()
+	await := r.listenAsSystemd()
+	daemon := r.spawn("run")
+	mustContain(t, await(), "EXTEND_TIMEOUT_USEC=", "STATUS=migrating", "step 1 of ")
+	mustContain(t, await("step 2 of "), "EXTEND_TIMEOUT_USEC=")
+	await("READY=1")
+	daemon.stop()
+	mustContain(t, daemon.output(), "migration=0006_queue_crawl.sql took=")
+	if again := r.crawld("init"); strings.Contains(again, "migrat") {
+		t.Errorf("an up-to-date database was migrated:\n%s", again)
+	}
+}
+
 func TestADatabaseOfTheFirstReleaseOpensWholeAndFinishes(t *testing.T) {
 	t.Parallel()
 	r := newReleaseRig(t)
-	archive, err := zip.OpenReader(releaseFixture)
-	must(t, err)
-	defer archive.Close()
-	must(t, os.CopyFS(r.dir, archive))
-	r.crawld("init")
+	r.unpackRelease()
+	mustContain(t, r.crawld("init"), "migrating", `step="1 of `)
 
 	stillThere := func() {
 		t.Helper()
