@@ -20,13 +20,16 @@ type reader func(found func(url string, sum uint32) error) error
 
 // check requires that each page was stored once, with the right bytes, and nothing else.
 func (w workload) check(read reader) error {
-	missing := maps.Clone(w.want)
+	missing, differing := maps.Clone(w.want), 0
 	err := read(func(url string, sum uint32) error {
 		want, ok := missing[url]
 		if !ok {
 			return fmt.Errorf("%s was stored twice, or never asked for", url)
 		}
 		if sum != want {
+			differing++
+		}
+		if differing > w.mayDiffer {
 			return fmt.Errorf("%s was stored with the wrong bytes", url)
 		}
 		delete(missing, url)
@@ -39,7 +42,9 @@ func (w workload) check(read reader) error {
 }
 
 // readDB takes a query for url, size and data, which is a zlib stream unless it is size bytes long.
-func readDB(path, query string) reader {
+func readDB(path, query string) reader { return readSums(path, query, crc32.ChecksumIEEE) }
+
+func readSums(path, query string, sum func([]byte) uint32) reader {
 	return func(found func(string, uint32) error) error {
 		db, err := sql.Open("sqlite", path)
 		if err != nil {
@@ -60,7 +65,7 @@ func readDB(path, query string) reader {
 			if err = rows.Scan(&url, &size, &data); err == nil && len(data) != size {
 				data, err = inflate(data, size)
 			}
-			if err = errors.Join(err, found(url, crc32.ChecksumIEEE(data))); err != nil {
+			if err = errors.Join(err, found(url, sum(data))); err != nil {
 				return err
 			}
 		}

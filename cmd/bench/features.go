@@ -34,7 +34,7 @@ func growthOnce(name string, size int, work func(size int) (cost, error)) error 
 
 func (b *bench) features() error {
 	header("Feature", "Pages", "Time", "At ten times", "Growth", "Of CPU", "Pages/s at ten times", "Peak memory")
-	err := errors.Join(b.manyHosts(), b.fetchFeatures(), b.storedFeatures(), b.reports())
+	err := errors.Join(b.manyHosts(), b.fetchFeatures(), b.storedFeatures(), b.recordFeatures(), b.linkFeatures(), b.reports())
 	note("Growth above 10× is faster than the work. Retention is one run.")
 	return err
 }
@@ -102,68 +102,41 @@ func (b *bench) fetchFeatures() error {
 }
 
 // finished returns a drained database of size jobs and one of ten times that, by their sizes.
-func (b *bench) finished(size int, with settings, url string, jobs columns) (map[int]*instance, error) {
-	databases := map[int]*instance{}
-	for _, n := range []int{size, 10 * size} {
-		c, err := b.newInstance(with)
-		if err == nil {
-			err = c.queueSeries(n, url, jobs)
-		}
-		if err != nil {
-			return nil, err
+func (b *bench) finished(size int, with settings, url string, jobs columns) (databases, error) {
+	return b.bothSizes(size, func(c *instance, n int) error {
+		if err := errors.Join(c.configure(with), c.queueSeries(n, url, jobs)); err != nil {
+			return err
 		}
 		daemon, err := start(c.cli("run", "--drain", "--allow-private"))
 		if err != nil {
-			return nil, err
+			return err
 		}
 		const someJobsFailed = 4
 		if _, err := daemon.wait(); err != nil && daemon.cmd.ProcessState.ExitCode() != someJobsFailed {
-			return nil, err
+			return err
 		}
-		if err := each(n, "SELECT count(*) FROM results")(c); err != nil {
-			return nil, err
-		}
-		databases[n] = c
-	}
-	return databases, nil
+		return each(n, "SELECT count(*) FROM results")(c)
+	})
 }
 
 func (b *bench) storedFeatures() error {
 	size := b.sized(1000)
-	databases, err := b.finished(size, settings{}, set16k.urlSQL(b.nginx.origin), direct)
+	both, err := b.finished(size, settings{}, set16k.urlSQL(b.nginx.origin), direct)
 	if err != nil {
 		return err
 	}
-	var failures []error
-	for _, command := range []struct {
-		line      string
-		leastEach int // bytes of output for each page
-	}{
-		{"export --format jsonl --out", 100},
-		{"export --format jsonl --text --out", set16k.size},
-		{"export --format csv --out", 100},
-		{"export --format warc --out", set16k.size},
-		{"export --format files --out", set16k.size},
-		{"backup", 1000},
-	} {
-		name := "`" + strings.TrimSuffix(command.line, " --out") + "`"
-		failures = append(failures, b.growth(name, size, func(n int) (cost, error) {
-			c := databases[n]
-			defer os.RemoveAll(c.path("out"))
-			used, err := measure(c.cli(strings.Fields(command.line + " out")...))
-			if err != nil {
-				return used, err
-			}
-			written, err := c.bytesUnder("out")
-			if err == nil && written < int64(n*command.leastEach) {
-				err = fmt.Errorf("wrote only %d bytes for %d pages", written, n)
-			}
-			return used, err
-		}))
-	}
-	return errors.Join(append(failures, growthOnce("Retention of every body and attempt", size, func(n int) (cost, error) {
-		return databases[n].expireAll()
-	}))...)
+	return errors.Join(
+		b.timeUses(size, both,
+			byWriting("export --format jsonl --out", 100),
+			byWriting("export --format jsonl --text --out", set16k.size),
+			byWriting("export --format csv --out", 100),
+			byWriting("export --format warc --out", set16k.size),
+			byWriting("export --format files --out", set16k.size),
+			byWriting("export --format markdown --out", 500),
+			byWriting("backup", 1000),
+		),
+		growthOnce("Retention of every body and attempt", size, func(n int) (cost, error) { return both[n].expireAll() }),
+	)
 }
 
 // expireAll ages everything by a month, and times the daemon from its start until nothing is left.
@@ -197,8 +170,8 @@ func (b *bench) reports() error {
 	}
 	defer gateway.kill()
 	size := b.sized(5000)
-	databases, err := b.finished(size,
-		settings{gateway: gateway.origin, foura: "[foura.single]\nconcurrency = 32\n[foura.proxy]\nconcurrency = 32"},
+	both, err := b.finished(size,
+		settings{gateway: gateway.origin, foura: "[foura.single]\nconcurrency = 128\n[foura.proxy]\nconcurrency = 128"},
 		`'https://shop' || (value % 20) || '.example/' || iif(value % 50 = 7, 'status/404?', 'product/') || value`,
 		columns{"endpoint, batch", "iif(value % 3, 'single', 'proxy'), iif(value % 10, 'batch-' || (value % 10), 'site')"})
 	if err != nil {
@@ -212,7 +185,7 @@ func (b *bench) reports() error {
 			continue
 		}
 		outcomes = append(outcomes, b.growth("Report: "+heading, size, func(n int) (cost, error) {
-			shell := databases[n].sqlite(mainDB)
+			shell := both[n].sqlite(mainDB)
 			shell.Stdin = strings.NewReader(match[2])
 			return measure(shell)
 		}))

@@ -23,6 +23,8 @@ type settings struct {
 	gateway string // a sandbox's origin
 	foura   string // keys of [foura], and any further tables
 	robots  bool
+	// released starts from the files of 0.1.0, with their page size.
+	released bool
 }
 
 // instance is a folder with a config and crawld's two databases.
@@ -44,6 +46,11 @@ func (b *bench) instanceAt(dir string, with settings) (*instance, error) {
 	c := &instance{bench: b, dir: dir}
 	if err := c.configure(with); err != nil {
 		return nil, err
+	}
+	if with.released {
+		if err := c.createReleased(); err != nil {
+			return nil, err
+		}
 	}
 	return c, run(c.cli("init"))
 }

@@ -1,5 +1,5 @@
 // Command bench measures the real crawld binary, and its peers, on loopback.
-// It runs on Linux, and needs Debian's nginx, sqlite3 and python3.11-doc.
+// It runs on Linux, and needs Debian's nginx, sqlite3, wget2 and python3.11-doc.
 //
 //	go -C cmd/bench run . [flags] [scenario...]
 //
@@ -28,17 +28,20 @@ type scenario struct {
 }
 
 var scenarios = []scenario{
+	{name: "writes", title: "Bytes written to disk for a 16 KB page, at 20 and at 4 a second", run: (*bench).writes},
+	{name: "fields", title: "Three fields from real pages, keeping no bodies", run: (*bench).threeFields},
+	{name: "links", title: "Following links through a site", run: (*bench).links},
+	{name: "recrawl", title: "A schedule's run that gets 304s, against its first", run: (*bench).recrawl},
+	{name: "hosts", title: "1 KB pages on many hosts against few, through a gateway", run: (*bench).hosts},
 	{name: "16k", title: "16 KB pages, 64 in flight", run: (*bench).pages16k},
 	{name: "1k", title: "1 KB pages, 64 in flight", run: (*bench).pages1k},
 	{name: "gateway", title: "16 KB pages through a gateway with no ceilings", run: (*bench).gateway},
-	{name: "hosts", title: "1 KB pages on many hosts against few, through a gateway", run: (*bench).hosts},
-	{name: "links", title: "Following links through a site", run: (*bench).links},
-	{name: "feed", title: "Feeding a running daemon", run: (*bench).feed},
 	{name: "latency", title: "From an insert to the request's arrival", run: (*bench).latency},
 	{name: "idle", title: "An idle daemon", run: (*bench).idle},
 	{name: "disk", title: "Disk use, all files included", run: (*bench).disk},
-	{name: "writes", title: "Writes to the disk at a plan's pace", run: (*bench).writes},
-	{name: "features", title: "Each feature at one size and at ten times that", run: (*bench).features},
+	{name: "feed", title: "Feeding a running daemon", run: (*bench).feed, onRequest: true},
+	{name: "features", title: "Each feature at one size and at ten times that", run: (*bench).features, onRequest: true},
+	{name: "migrate", title: "Upgrading a large database from 0.1.0", run: (*bench).migrate, onRequest: true},
 	{name: "scale", title: "A large database against a small one", run: (*bench).scale, onRequest: true},
 	{name: "plan", title: "Using a plan, measured at the gateway", run: (*bench).plan, onRequest: true},
 }
@@ -55,6 +58,7 @@ type bench struct {
 	jobs    int
 	minutes int
 	html    string
+	pages   string
 	keep    string
 
 	crawld, peer string // the binaries
@@ -72,10 +76,11 @@ func main() {
 	b := &bench{ctx: ctx}
 	flag.Float64Var(&b.size, "size", 1, "multiply every scenario's size by this")
 	flag.IntVar(&b.rounds, "rounds", 3, "report the median of this many rounds")
-	flag.IntVar(&b.jobs, "jobs", 10_000_000, "scale: queued jobs, and finished ones, in the large database")
+	flag.IntVar(&b.jobs, "jobs", 10_000_000, "scale: queued jobs, and finished ones, in the large database; migrate: all jobs")
 	flag.StringVar(&b.keep, "keep", "", "scale: keep the large database in this `folder`, and use it again")
 	flag.IntVar(&b.minutes, "minutes", 5, "plan: how long the situations that the minute bounds last")
 	flag.StringVar(&b.html, "html", "/usr/share/doc/python3.11/html", "cut pages from the HTML in this `folder`")
+	flag.StringVar(&b.pages, "pages", "", "fields, recrawl: use the .html and .html.gz files with scripts in this `folder`, not those of -html")
 	flag.StringVar(&b.crawld, "crawld", "", "measure this `binary`, not a build of the checkout")
 	parent := flag.String("dir", "/var/tmp", "put scratch files under this `folder`, which must be on a disk")
 	flag.Usage = usage

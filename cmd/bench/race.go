@@ -6,7 +6,6 @@ import (
 	"path/filepath"
 	"slices"
 	"syscall"
-	"time"
 )
 
 // contender fetches a workload once for each call of round, and checks what it stored.
@@ -36,7 +35,7 @@ func (b *bench) race(contenders ...contender) error {
 		slices.SortFunc(rounds[i], func(a, b cost) int { return int(b.wall - a.wall) })
 		row(c.name, count(c.pages), count(rate(i, used)),
 			count(rate(i, rounds[i][0]))+" to "+count(rate(i, rounds[i][b.rounds-1])),
-			count(int64(used.cpu/time.Microsecond)/int64(c.pages))+" µs", megabytes(used.peak),
+			cpuEach(used, c.pages), megabytes(used.peak),
 			times(rate(0, medianCost(rounds[0])), rate(i, used)))
 	}
 	return nil
@@ -47,6 +46,8 @@ type crawl struct {
 	workload
 	settings settings
 	columns  columns
+	// stored, if set, reads what is checked in place of the bodies.
+	stored func(*instance) reader
 	// inspect, if set, runs after the pages were checked.
 	inspect func(*instance) error
 }
@@ -61,8 +62,12 @@ func (b *bench) crawl(job crawl) (cost, error) {
 		return cost{}, err
 	}
 	used, err := c.drain()
+	stored := readDB(c.path(mainDB), "SELECT url, size, data FROM stored_pages WHERE url NOT LIKE '%.xml'")
+	if job.stored != nil {
+		stored = job.stored(c)
+	}
 	if err == nil {
-		err = job.check(readDB(c.path(mainDB), "SELECT url, size, data FROM stored_pages WHERE url NOT LIKE '%.xml'"))
+		err = job.check(stored)
 	}
 	if err == nil && job.inspect != nil {
 		err = job.inspect(c)
@@ -74,14 +79,10 @@ func (b *bench) crawldContender(name string, job crawl) contender {
 	return contender{name, len(job.want), func() (cost, error) { return b.crawl(job) }}
 }
 
-func (b *bench) peerContender(name, peer string, work workload) contender {
-	dir := filepath.Join(b.scratch, peer)
-	stored := readLog(filepath.Join(dir, "pages.log"), peer != "bare")
-	if peer == "river" || peer == "goqite" {
-		stored = readDB(filepath.Join(dir, "pages.db"), "SELECT url, length(body), body FROM pages")
-	}
+func (b *bench) peerContender(name, peer string, work workload, flags ...string) contender {
 	return contender{name, len(work.want), func() (cost, error) {
-		if err := os.Mkdir(dir, 0o700); err != nil {
+		dir, err := os.MkdirTemp(b.scratch, peer)
+		if err != nil {
 			return cost{}, err
 		}
 		defer os.RemoveAll(dir)
@@ -92,10 +93,13 @@ func (b *bench) peerContender(name, peer string, work workload) contender {
 			return cost{}, err
 		}
 		syscall.Sync()
-		used, err := measure(b.command(b.peer, "run", peer, dir))
+		used, err := measure(b.command(b.peer, slices.Concat(flags, []string{"run", peer, dir})...))
 		if err != nil {
 			return cost{}, err
 		}
-		return used, work.check(stored)
+		if peer == "river" || peer == "goqite" {
+			return used, work.check(readDB(filepath.Join(dir, "pages.db"), "SELECT url, length(body), body FROM pages"))
+		}
+		return used, work.check(readLog(filepath.Join(dir, "pages.log"), peer == "colly"))
 	}}
 }

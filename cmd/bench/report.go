@@ -37,6 +37,10 @@ func times[N ~int64 | float64](n, base N) string {
 	return fmt.Sprintf("%.2f×", float64(n)/float64(base))
 }
 
+func cpuEach(used cost, pages int) string {
+	return count(used.cpu.Microseconds()/int64(pages)) + " µs"
+}
+
 func span(d time.Duration) string {
 	if d.Abs() < time.Second {
 		return fmt.Sprintf("%.1f ms", d.Seconds()*1000)

@@ -2,9 +2,11 @@ package main
 
 import (
 	"bytes"
+	"compress/gzip"
 	"errors"
 	"fmt"
 	"hash/crc32"
+	"io"
 	"io/fs"
 	"math/rand/v2"
 	"os"
@@ -24,6 +26,7 @@ var (
 	set1k   = pageSet{"1k", 1 << 10, 2000}
 	set16k  = pageSet{"16k", 16 << 10, 2000}
 	set2m   = pageSet{"2m", 2 << 20, 20}
+	setShop = pageSet{"shop", 16 << 10, 2000} // only a probe serves it
 )
 
 // url is the set's nth URL. Servers ignore its middle segment.
@@ -47,7 +50,7 @@ func newSite(html, root string) (*site, error) {
 	s := &site{root: root, pages: map[string][]byte{}}
 	err := walkHTML(html, func(name string, page []byte) error {
 		// Indexes are far more repetitive than prose, and would flatter compression.
-		if _, body, ok := bytes.Cut(page, []byte("<body>")); ok && !strings.Contains(name, "genindex") {
+		if _, body, ok := bytes.Cut(page, []byte("<body>")); ok && strings.HasSuffix(name, ".html") && !strings.Contains(name, "genindex") {
 			s.corpus = append(s.corpus, body...)
 		}
 		return nil
@@ -70,18 +73,44 @@ func newSite(html, root string) (*site, error) {
 	return s, s.write("robots.txt", []byte("User-agent: *\nDisallow: /private/\nDisallow: /*?print=\nAllow: /private/press\n"))
 }
 
+// walkHTML visits the .html and .html.gz files under root.
 func walkHTML(root string, visit func(name string, page []byte) error) error {
 	tree := os.DirFS(root)
 	return fs.WalkDir(tree, ".", func(name string, entry fs.DirEntry, err error) error {
-		if err != nil || !entry.Type().IsRegular() || !strings.HasSuffix(name, ".html") {
+		if err != nil || !entry.Type().IsRegular() || !strings.HasSuffix(strings.TrimSuffix(name, ".gz"), ".html") {
 			return err
 		}
 		page, err := fs.ReadFile(tree, name)
+		if err == nil && strings.HasSuffix(name, ".gz") {
+			page, err = gunzip(page)
+		}
 		if err != nil {
-			return err
+			return fmt.Errorf("%s: %w", name, err)
 		}
 		return visit(name, page)
 	})
+}
+
+func gunzip(data []byte) ([]byte, error) {
+	stream, err := gzip.NewReader(bytes.NewReader(data))
+	if err != nil {
+		return nil, err
+	}
+	return io.ReadAll(stream)
+}
+
+const tilesOnAPage = 10
+
+// stock makes the pages of setShop, on each of which the first product has this price.
+func (s *site) stock(price int) {
+	var tiles strings.Builder
+	for n := range tilesOnAPage {
+		fmt.Fprintf(&tiles, `<div class=tile><h3><a href=item-%d>Kettle %[1]d</a></h3><p class=price>$%d.50</div>`, n, price)
+		price = 20 + n
+	}
+	for n := range setShop.files {
+		s.pages[fmt.Sprintf("%s/%d.html", setShop.name, n)] = s.piece(n, setShop.files, setShop.size, tiles.String())
+	}
 }
 
 // piece makes a page of exactly size bytes from the nth of total places in the corpus, cut at tags.
@@ -106,14 +135,18 @@ func (s *site) write(name string, content []byte) error {
 type workload struct {
 	urls []string
 	want map[string]uint32
+	// mayDiffer is how many pages may have another checksum.
+	mayDiffer int
 }
 
-func (w *workload) add(url string, page []byte) {
+func (w *workload) add(url string, page []byte) { w.addSum(url, crc32.ChecksumIEEE(page)) }
+
+func (w *workload) addSum(url string, sum uint32) {
 	if w.want == nil {
 		w.want = map[string]uint32{}
 	}
 	w.urls = append(w.urls, url)
-	w.want[url] = crc32.ChecksumIEEE(page)
+	w.want[url] = sum
 }
 
 // list spreads count of the set's URLs over the origins.
@@ -124,19 +157,24 @@ func (s *site) list(set pageSet, count int, origins ...string) (work workload) {
 	return work
 }
 
-var href = regexp.MustCompile(`href="[^"]*"`)
+var (
+	href = regexp.MustCompile(`href="[^"]*"`)
+	// wget2 would ask for these too, and the site does not have them.
+	assets = strings.NewReplacer(` src="`, ` alt="`, ` action="`, ` target="`)
+)
 
 // linked writes a site of about 16 KB a page that is all reachable from its first. The real links
 // stay where they were, but half lead to 50 popular pages and half to any page.
 func (s *site) linked(count int, origin string) (work workload, err error) {
 	random := rand.New(rand.NewPCG(1, 2))
-	link := func(n int) string { return fmt.Sprintf(`href="/links/%d.html"`, n%count) }
+	folder := fmt.Sprint("s", count) // nginx caches open files, so none is rewritten with other bytes
+	link := func(n int) string { return fmt.Sprintf(`href="/%s/%d.html"`, folder, n%count) }
 	for n := range count {
-		page := href.ReplaceAllFunc(s.piece(n, count, set16k.size, "<!--nav-->"), func([]byte) []byte {
+		page := href.ReplaceAllFunc([]byte(assets.Replace(string(s.piece(n, count, set16k.size, "<!--nav-->")))), func([]byte) []byte {
 			return []byte(link(random.IntN([]int{50, count}[random.IntN(2)])))
 		})
 		page = bytes.Replace(page, []byte("<!--nav-->"), fmt.Appendf(nil, "<a %s>A</a><a %s>B</a>", link(2*n+1), link(2*n+2)), 1)
-		name := fmt.Sprintf("links/%d.html", n)
+		name := fmt.Sprintf("%s/%d.html", folder, n)
 		if err := s.write(name, page); err != nil {
 			return work, err
 		}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"slices"
+	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -64,10 +65,11 @@ func (b *bench) hosts() error {
 }
 
 // through describes a crawl on single. The sandbox generates its pages, so it is asked what each must hold.
+// A slot rests after each call, so it takes hundreds of them for the CPU to be the limit.
 func (b *bench) through(gateway *sandbox, size int, urlOf func(int) string) (crawl, error) {
 	pages := make([][]byte, size)
 	var group errgroup.Group
-	group.SetLimit(16)
+	group.SetLimit(64)
 	for n := range pages {
 		group.Go(func() (err error) {
 			var wait time.Duration
@@ -79,7 +81,7 @@ func (b *bench) through(gateway *sandbox, size int, urlOf func(int) string) (cra
 	}
 	err := group.Wait()
 	through := crawl{
-		settings: settings{gateway: gateway.origin, foura: "[foura.single]\nconcurrency = 64"},
+		settings: settings{gateway: gateway.origin, foura: "[foura.single]\nconcurrency = 512"},
 		columns:  single,
 	}
 	for n, page := range pages {
@@ -88,23 +90,13 @@ func (b *bench) through(gateway *sandbox, size int, urlOf func(int) string) (cra
 	return through, err
 }
 
-func (b *bench) links() error {
-	work, err := b.site.linked(b.sized(20_000), b.nginx.origin)
-	if err != nil {
-		return err
-	}
-	// A page may first be found by a long way round, so the depth must not be what ends the crawl.
-	follow := columns{"endpoint, depth, max_pages", fmt.Sprintf("'direct', %d, %d", len(work.want), 2*len(work.want))}
-	return b.race(
-		b.crawldContender("crawld", crawl{workload: work, columns: follow}),
-		b.peerContender("Colly, not durable", "colly-links", work),
-	)
-}
-
 func (b *bench) disk() error {
 	var whole workload
 	var wholeBytes int
 	err := walkHTML(b.html, func(name string, page []byte) error {
+		if strings.HasSuffix(name, ".gz") { // nginx would send it as it is
+			return nil
+		}
 		whole.add(b.nginx.origin+"/docs/"+name, page)
 		wholeBytes += len(page)
 		return nil
@@ -126,30 +118,4 @@ func (b *bench) disk() error {
 	}
 	pages := b.sized(10_000)
 	return weigh("16 KB pieces of them", b.site.list(set16k, pages, b.nginx.origin), pages*set16k.size)
-}
-
-// writes has calls of 100 ms, so that the slots set the pace.
-func (b *bench) writes() error {
-	gateway, err := b.startSandbox("--single-slots=0", "--single-per-minute=0", "--single-latency=100ms")
-	if err != nil {
-		return err
-	}
-	defer gateway.kill()
-	header("Slots", "Pages", "Pages/s", "Written a second", "Written a page")
-	for _, slots := range []int{2, 50} {
-		pages := b.sized(40 * slots)
-		through, err := b.through(gateway, pages, productURL)
-		if err != nil {
-			return err
-		}
-		through.settings.foura = fmt.Sprintf("[foura.single]\nconcurrency = %d\nper_minute = 100000", slots)
-		used, err := b.repeat(func() (cost, error) { return b.crawl(through) })
-		if err != nil {
-			return err
-		}
-		seconds := used.wall.Seconds()
-		row(count(slots), count(pages), count(float64(pages)/seconds),
-			megabytes(int64(float64(used.written)/seconds)), count(used.written/int64(pages)/1000)+" KB")
-	}
-	return nil
 }

@@ -1,23 +1,28 @@
 // Command peer fetches the URLs of DIR/urls.txt with one of the libraries that
 // crawld is compared with.
 //
-//	peer fill|run NAME DIR
+//	peer [-every DURATION] fill|run NAME DIR
 //
 // fill queues them, where the peer has a durable queue; run works until none is left.
 package main
 
 import (
+	"flag"
 	"fmt"
 	"io"
 	"log"
 	"net/http"
 	"os"
 	"strings"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 )
 
-const workers = 64
+var (
+	workers = 64
+	pace    <-chan time.Time // if set, each fetch waits for it
+)
 
 // A step works in the current directory.
 type step func(urls []string) error
@@ -25,24 +30,30 @@ type step func(urls []string) error
 func nothing([]string) error { return nil }
 
 var peers = map[string]map[string]step{
-	"river":       {"fill": fillRiver, "run": runRiver},
-	"goqite":      {"fill": fillGoqite, "run": runGoqite},
-	"colly":       {"fill": nothing, "run": runColly},
-	"colly-links": {"fill": nothing, "run": runCollyLinks},
-	"bare":        {"fill": nothing, "run": runBare},
+	"river":        {"fill": fillRiver, "run": runRiver},
+	"goqite":       {"fill": fillGoqite, "run": runGoqite},
+	"colly":        {"fill": nothing, "run": runColly},
+	"colly-fields": {"fill": nothing, "run": runCollyFields},
+	"bare":         {"fill": nothing, "run": runBare},
 }
 
 func main() {
 	log.SetFlags(0)
-	if len(os.Args) != 4 || peers[os.Args[2]][os.Args[1]] == nil {
-		log.Fatal("usage: peer fill|run river|goqite|colly|colly-links|bare DIR")
+	every := flag.Duration("every", 0, "fetch one page at each such interval, with one worker")
+	flag.Parse()
+	work := peers[flag.Arg(1)][flag.Arg(0)]
+	if flag.NArg() != 3 || work == nil {
+		log.Fatal("usage: peer [-every DURATION] fill|run river|goqite|colly|colly-fields|bare DIR")
 	}
-	if err := os.Chdir(os.Args[3]); err != nil {
+	if *every > 0 {
+		workers, pace = 1, time.Tick(*every)
+	}
+	if err := os.Chdir(flag.Arg(2)); err != nil {
 		log.Fatal(err)
 	}
 	list, err := os.ReadFile("urls.txt")
 	if err == nil {
-		err = peers[os.Args[2]][os.Args[1]](strings.Fields(string(list)))
+		err = work(strings.Fields(string(list)))
 	}
 	if err != nil {
 		log.Fatal(err)
@@ -53,6 +64,9 @@ func main() {
 var client = &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: workers}}
 
 func fetch(url string) ([]byte, error) {
+	if pace != nil {
+		<-pace
+	}
 	response, err := client.Get(url)
 	if err != nil {
 		return nil, err

@@ -9,6 +9,8 @@ import (
 	"sync"
 
 	"github.com/gocolly/colly/v2"
+
+	"crawld/cmd/bench/fields"
 )
 
 // pageFile is pages.log: for each page a line of its URL and a number, then any body.
@@ -45,36 +47,30 @@ func runBare(urls []string) error {
 	})
 }
 
-func newCollector(pages *pageFile) *colly.Collector {
+func newCollector() *colly.Collector {
 	collector := colly.NewCollector()
 	collector.WithTransport(client.Transport)
-	// Colly's check for visited URLs races, so now and then it fetches a page twice.
-	var stored sync.Map
-	collector.OnResponse(func(r *colly.Response) {
-		url := r.Request.URL.String()
-		if _, again := stored.LoadOrStore(url, true); !again {
-			pages.append(url, uint32(len(r.Body)), r.Body)
-		}
-	})
 	return collector
 }
 
 // runColly visits from plain workers, which spares Colly its queue's JSON and a goroutine for each URL.
 func runColly(urls []string) error {
-	return withPageFile(func(pages *pageFile) error { return forEach(urls, newCollector(pages).Visit) })
+	return withPageFile(func(pages *pageFile) error {
+		collector := newCollector()
+		collector.OnResponse(func(r *colly.Response) { pages.append(r.Request.URL.String(), uint32(len(r.Body)), r.Body) })
+		return forEach(urls, collector.Visit)
+	})
 }
 
-func runCollyLinks(urls []string) error {
+// runCollyFields keeps only a checksum of each page's fields.
+func runCollyFields(urls []string) error {
 	return withPageFile(func(pages *pageFile) error {
-		collector := newCollector(pages)
-		collector.Async = true
-		if err := collector.Limit(&colly.LimitRule{DomainGlob: "*", Parallelism: workers}); err != nil {
-			return err
-		}
-		collector.OnHTML("a[href]", func(link *colly.HTMLElement) {
-			_ = link.Request.Visit(link.Attr("href")) // most were visited already
+		collector := newCollector()
+		collector.OnHTML("html", func(page *colly.HTMLElement) {
+			if page.Index == 0 {
+				pages.append(page.Request.URL.String(), fields.Sum(fields.Read(page.DOM)), nil)
+			}
 		})
-		defer collector.Wait()
-		return collector.Visit(urls[0])
+		return forEach(urls, collector.Visit)
 	})
 }
