@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"crawld/fetcher"
+	"crawld/scheduler/compare"
 	"crawld/scheduler/dispatch"
 	"crawld/scheduler/internal/times"
 	"crawld/scheduler/limit"
@@ -33,7 +34,9 @@ type committer struct {
 	sessions  sessions
 	cookies   crawlCookies
 	schedules schedules
-	retention retention
+	comparer  compare.Comparer
+	messenger *messenger
+	retainer  retainer
 	warned    map[string]bool
 	// unsaved holds the changesets that the commit under way stores. They survive a failed one.
 	unsaved             []*dispatch.Changeset
@@ -57,9 +60,11 @@ func newCommitter(db *queue.Writer, d *lockedDispatcher, m *monitor, config *ato
 func (c *committer) commit(now time.Time) (reports int, err error) {
 	c.takeChangeset()
 	var (
-		calls  []*dispatch.Call
-		nextAt time.Time
+		calls    []*dispatch.Call
+		messages []message
+		nextAt   time.Time
 	)
+	cfg, disk := c.config.Load(), c.monitor.vitals.disk
 	working := !c.stopping && !c.monitor.storage.NearlyFull
 	done, err := c.db.Write(now, c.admit, func(tx *queue.Tx) {
 		if tx.Outside {
@@ -71,30 +76,50 @@ func (c *committer) commit(now time.Time) (reports int, err error) {
 			c.sessions.save(tx, changes.Sessions)
 			c.cookies.save(tx, changes.Reports)
 		}
+		c.messenger.save(tx, now)
 		if tx.Outside {
 			c.obey(tx)
 		}
+		c.messenger.tellStops(tx, disk, cfg.Notify)
 		if working {
 			c.schedules.run(tx, now)
 			tx.Advance()
 			calls = c.lease(tx, now)
-			nextAt = times.Earliest(c.schedules.at, tx.NextTimer())
+			nextAt = c.schedules.at
+		} else if !c.stopping {
+			tx.KeepTime()
+		}
+		if !c.stopping {
+			c.compareRuns(tx, cfg, now)
+			messages = c.messenger.lease(tx, cfg.Notify)
+			nextAt = times.Earliest(nextAt, tx.NextTimer())
 		}
 		c.explainIdle(tx, calls)
-		nextAt = times.Earliest(nextAt, c.retention.run(tx, c.config.Load(), now))
+		nextAt = times.Earliest(nextAt, c.retainer.run(tx, cfg, now))
 	})
 	if err != nil {
-		c.nextAt, c.schedules.at, c.retention.at = now, now, now
+		c.nextAt, c.schedules.at, c.retainer = now, now, retainer{}
 		return 0, err
 	}
 	logEvents(c.log, done.Events)
-	if done.More && working {
+	if done.More && !c.stopping {
 		nextAt = now
 	}
 	c.nextAt = nextAt
+	c.messenger.committed(messages, disk)
 	reports = c.handOver(calls, now)
 	c.log.LogAttrs(context.Background(), slog.LevelDebug, "commit", slog.Int("reports", reports), slog.Int("leases", len(calls)))
 	return reports, nil
+}
+
+// compareRuns goes on comparing the runs whose jobs have ended. A run's message commits with its end.
+func (c *committer) compareRuns(tx *queue.Tx, cfg *Config, now time.Time) {
+	ended, more := c.comparer.Step(tx.Runs())
+	for _, run := range ended {
+		tellRun(tx, run, cfg.Notify)
+		tx.Log(queue.Event{At: now, Kind: queue.EventSchedule, Reason: run.Schedule + ": " + run.Describe()})
+	}
+	tx.More = tx.More || more
 }
 
 func (c *committer) takeChangeset() {
@@ -157,7 +182,9 @@ func (c *committer) lease(tx *queue.Tx, now time.Time) (calls []*dispatch.Call) 
 		if demand == nil {
 			continue
 		}
-		for _, lease := range tx.Lease(string(endpoint), demand, holds.Screen(&c.forms)) {
+		leases := tx.Lease(string(endpoint), demand, holds.Screen(&c.forms))
+		compare.Recall(tx.Runs(), leases)
+		for _, lease := range leases {
 			session, shared := c.sessions.load(tx, lease.Session, now)
 			if session == nil {
 				shared = c.cookies.load(tx, lease.Job, now)

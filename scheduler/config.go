@@ -18,8 +18,10 @@ type Config struct {
 	UserAgent string
 	// MinFreeDisk is the free space in bytes below which no call starts.
 	MinFreeDisk int64
-	// KeepBodies and KeepAttempts are retention periods; 0 is for ever.
-	KeepBodies, KeepAttempts time.Duration
+	// Notify is the hook for stops, and for schedules that have none of their own. It is a secret.
+	Notify string
+	// These are retention periods; 0 is for ever.
+	KeepJobs, KeepBodies, KeepAttempts time.Duration
 
 	// Seed decides all that the scheduler leaves to chance; 0 takes one at random. IdlePoll is the
 	// longest time between two looks at the files; 0 is half a second. Only New reads them.

@@ -18,7 +18,7 @@ func logEvents(log *slog.Logger, events []queue.Event) {
 			continue // said already
 		case queue.EventHostPaused:
 			level = slog.LevelDebug
-		case queue.EventHold, queue.EventRecovered, queue.EventCrawl, queue.EventCrawlLimit:
+		case queue.EventHold, queue.EventRecovered, queue.EventCrawl, queue.EventCrawlLimit, queue.EventNotify:
 			level = slog.LevelWarn
 		case queue.EventStop:
 			// A daemon that only fetches directly has no use for a key; admission warns of that.

@@ -23,6 +23,10 @@ func (c *committer) recover(now time.Time) error {
 		changes := queue.Changeset{Events: []queue.Event{{At: now, Kind: queue.EventStart}}}
 		lost, memory := 0, tx.Past(now).Limits
 		for _, lease := range tx.Abandoned() {
+			if lease.Pool == queue.MessagePool { // it is sent again, with the same id
+				changes.Reports = append(changes.Reports, &queue.Report{Lease: lease, Progress: lease.Progress})
+				continue
+			}
 			report := rules.Interrupted(lease, limit.RememberedPrice(memory, fetcher.Endpoint(lease.Pool)))
 			changes.Reports = append(changes.Reports, report)
 			if report.Attempt != nil {

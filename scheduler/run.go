@@ -127,7 +127,7 @@ func (c *committer) finished(commitErr error) bool {
 		// Only results and leases are worth waiting for a lock or a disk.
 		return !busy && !reports && !slices.ContainsFunc(c.unsaved, func(b *dispatch.Changeset) bool { return len(b.Reports) > 0 })
 	}
-	return !busy && !anything
+	return !busy && !anything && !c.messenger.busy()
 }
 
 // closingCheck leaves no log behind a file that was replaced.

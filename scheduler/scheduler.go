@@ -41,8 +41,13 @@ func New(db *queue.Writer, fetch Fetcher, cfg Config, log *slog.Logger) *Schedul
 	s.dispatcher.start = s.workers.start
 	s.monitor = &monitor{db: db, dispatcher: s.dispatcher, log: log}
 	s.committer = newCommitter(db, s.dispatcher, s.monitor, &s.config, log)
+	s.committer.messenger = newMessenger(s.workers.deliver)
 	return s
 }
+
+// SendMessagesWith has hooks called through a Fetcher of their own, which may reach what
+// crawls must not. Call it before Run.
+func (s *Scheduler) SendMessagesWith(hooks Fetcher) { s.workers.hooks = hooks }
 
 // Run works until ctx ends. It then leases no more, lets the calls in flight
 // finish, commits them and returns. It calls ready once, when what an earlier run

@@ -45,6 +45,10 @@ func (ss *schedules) tick(tx *queue.Tx, schedule queue.Schedule, now time.Time) 
 	note := func(what string) {
 		tx.Log(queue.Event{At: now, Kind: queue.EventSchedule, Reason: schedule.Name + what})
 	}
+	skip := func(why string) {
+		note(": skipped, since " + why)
+		tx.Runs().Skip(schedule.ID, schedule.Name, why)
+	}
 	next, problem := nextTick(schedule, now)
 	switch {
 	case problem != "":
@@ -58,9 +62,11 @@ func (ss *schedules) tick(tx *queue.Tx, schedule queue.Schedule, now time.Time) 
 			tx.More = true
 			return now // it is still due
 		}
-		note(": skipped, since its last run has not ended")
+		skip("its last run has not ended")
+	case tx.Runs().IsOpen(schedule.ID):
+		return now // its last run is being compared
 	case schedule.RepeatBatch != "" && !tx.HasBatch(schedule.RepeatBatch):
-		note(fmt.Sprintf(": skipped, since no job is in the batch %q", schedule.RepeatBatch))
+		skip(fmt.Sprintf("no job is in the batch %q", schedule.RepeatBatch))
 	default:
 		note(": started batch " + ss.start(tx, schedule, now))
 	}

@@ -10,6 +10,7 @@ import (
 
 	"crawld/fetcher"
 	"crawld/scheduler/dispatch"
+	"crawld/scheduler/notify"
 	"crawld/scheduler/rules"
 	"crawld/store/queue"
 )
@@ -22,11 +23,11 @@ type storedPages interface {
 
 // workers makes the calls, each on a goroutine of its own. Nothing else touches the network.
 type workers struct {
-	fetcher    Fetcher
-	stored     storedPages
-	dispatcher *lockedDispatcher
-	config     *atomic.Pointer[Config]
-	log        *slog.Logger
+	fetcher, hooks Fetcher
+	stored         storedPages
+	dispatcher     *lockedDispatcher
+	config         *atomic.Pointer[Config]
+	log            *slog.Logger
 
 	// ctx ends the calls in flight when their results can no longer be stored.
 	ctx    context.Context
@@ -38,13 +39,27 @@ type workers struct {
 }
 
 func newWorkers(fetch Fetcher, stored storedPages, d *lockedDispatcher, config *atomic.Pointer[Config], log *slog.Logger) *workers {
-	w := &workers{fetcher: fetch, stored: stored, dispatcher: d, config: config, log: log}
+	w := &workers{fetcher: fetch, hooks: fetch, stored: stored, dispatcher: d, config: config, log: log}
 	w.ctx, w.cancel = context.WithCancel(context.Background())
 	w.parsers = make(chan struct{}, 2*runtime.GOMAXPROCS(0))
 	return w
 }
 
 func (w *workers) start(c *dispatch.Call) { w.group.Go(func() { w.work(c) }) }
+
+// deliver tries a message once, and says how that went.
+func (w *workers) deliver(m message, answers chan<- answer) {
+	w.group.Go(func() {
+		request, fault := notify.Request(m.hook, m.lease.Body)
+		if fault == nil {
+			r := w.hooks.Fetch(w.ctx, request)
+			fault = notify.Fault(&r)
+			r.Release()
+		}
+		answers <- answer{m.lease, fault}
+		w.dispatcher.commitNow.raise()
+	})
+}
 
 // abort ends the calls in flight and waits for their workers.
 func (w *workers) abort() {
@@ -65,7 +80,7 @@ func (w *workers) work(c *dispatch.Call) {
 		w.dispatcher.tell(func(d *dispatch.Dispatcher, now time.Time) { d.Redirected(c, r, now) })
 		return
 	}
-	if c.ForRobots() || c.ReadsPage() {
+	if c.ForRobots() || c.ReadsPage() || c.WatchesText() {
 		w.parsers <- struct{}{}
 		defer func() { <-w.parsers }()
 	}
@@ -120,7 +135,8 @@ func (w *workers) storedPage(t *rules.Task, r *fetcher.Result) (page rules.Page,
 	if t.WantsFields() {
 		page.Fields, err = w.stored.StoredFields(t.Lease, r.FinalURL)
 	}
-	if err == nil && (t.FollowsLinks() || t.WantsFields() && page.Fields == "") {
+	needsText := t.WatchesText() && !t.SawBefore(&queue.Body{NotModified: true}, r.FinalURL)
+	if err == nil && (t.FollowsLinks() || needsText || t.WantsFields() && page.Fields == "") {
 		page.Body, page.Text, err = w.stored.Content(t.Lease.Previous)
 		page.IsText = page.Text != nil
 	}

@@ -7,7 +7,7 @@ import (
 )
 
 // lastingIDs names the tables whose ids people keep outside the database.
-var lastingIDs = []string{"jobs", "endings", "attempts"}
+var lastingIDs = []string{"jobs", "endings", "attempts", "run_changes"}
 
 // idEpoch keeps ids within the 15 digits that a spreadsheet holds, for thirty years.
 var idEpoch = time.Date(2026, time.January, 1, 0, 0, 0, 0, time.UTC)

@@ -21,17 +21,21 @@ import (
 
 // daemon is the running parts, wired together.
 type daemon struct {
-	log       *slog.Logger
-	db        *queue.Writer
-	client    *client.Client
-	scheduler *scheduler.Scheduler
-	page      *http.Server
+	log           *slog.Logger
+	db            *queue.Writer
+	client, hooks *client.Client
+	scheduler     *scheduler.Scheduler
+	page          *http.Server
 	// ready is closed once the scheduler has taken up its work.
 	ready chan struct{}
 }
 
 // openDaemon takes the database and the status page's address, and starts nothing else.
 func openDaemon(cfg config.Config, key string, log *slog.Logger) (*daemon, error) {
+	hooks, err := client.New(cfg.Hooks())
+	if err != nil {
+		return nil, usageError(err)
+	}
 	client, err := client.New(cfg.Fetcher(key))
 	if err != nil {
 		return nil, usageError(err)
@@ -40,8 +44,9 @@ func openDaemon(cfg config.Config, key string, log *slog.Logger) (*daemon, error
 	if err != nil {
 		return nil, err
 	}
-	d := &daemon{log: log, db: db, client: client, ready: make(chan struct{})}
+	d := &daemon{log: log, db: db, client: client, hooks: hooks, ready: make(chan struct{})}
 	d.scheduler = scheduler.New(db, client, cfg.Scheduler(key != ""), log)
+	d.scheduler.SendMessagesWith(hooks)
 	if cfg.Listen != "" {
 		if err := d.servePage(cfg.Listen); err != nil {
 			return nil, errors.Join(err, d.close())
@@ -112,6 +117,7 @@ func (d *daemon) close() error {
 		_ = d.page.Close()
 	}
 	d.client.Close()
+	d.hooks.Close()
 	return d.db.Close()
 }
 

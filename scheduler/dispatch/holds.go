@@ -65,7 +65,7 @@ func (h *holds) place(hold queue.Hold) bool {
 func (h *holds) announce(hold queue.Hold, endpoint fetcher.Endpoint, now time.Time) bool {
 	isNew := h.place(hold)
 	if isNew {
-		h.out.log(queue.Event{At: now, Endpoint: string(endpoint), Kind: queue.EventHold, Reason: hold.Reason})
+		h.out.log(queue.Event{At: now, Endpoint: string(endpoint), Kind: queue.EventHold, Reason: hold.Reason, Hold: hold.Kind})
 	}
 	return isNew
 }

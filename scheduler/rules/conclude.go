@@ -77,22 +77,27 @@ func (t *Task) Conclude(r *fetcher.Result, got Page, facts Facts) Conclusion {
 		c.Note = t.follow(got, document, r, end)
 		c.Bytes += end.Found.Size()
 	}
-	if checked || got.Body == nil && (end.State != store.Done || r.Cause != fetcher.NoFault) {
-		return c
+	if !checked && (got.Body != nil || end.State == store.Done && r.Cause == fetcher.NoFault) {
+		end.Body = t.bodyOf(got, r, end.State, t.keeps(end.State) || fields.suspect && t.keeps(store.Failed))
+		c.Bytes += end.Body.Size() + len(end.Headers)
 	}
+	if t.Lease.Watched() {
+		end.Sight = t.sight(got, document, r, end)
+		c.Bytes += len(end.Sight.Reading.Data)
+	}
+	return c
+}
 
-	keep := t.keeps(end.State) || fields.suspect && t.keeps(store.Failed)
-	if r.NotModified() && end.State == store.Done {
-		end.Body = &queue.Body{Keep: keep, NotModified: true}
-	} else {
-		end.Body = queue.NewBody(got.Body, got.Text, got.IsText, keep)
+func (t *Task) bodyOf(got Page, r *fetcher.Result, state store.State, keep bool) *queue.Body {
+	body := &queue.Body{Keep: keep, NotModified: true}
+	if !r.NotModified() || state != store.Done {
+		body = queue.NewBody(got.Body, got.Text, got.IsText, keep)
 	}
 	// A 304 need not repeat nofollow, so such a page is always asked for whole.
 	if !page.NoFollow(r.Header) {
-		end.Body.Validators = t.validators(r)
+		body.Validators = t.validators(r)
 	}
-	c.Bytes += end.Body.Size() + len(end.Headers)
-	return c
+	return body
 }
 
 func (t *Task) validators(r *fetcher.Result) queue.Validators {

@@ -22,9 +22,7 @@ const (
 )
 
 // InCrawl is whether a crawl has found the job, or the job starts one.
-func InCrawl(job *queue.Job) bool {
-	return job.CrawlID != 0 || job.Depth > 0 || job.Sitemap || job.Assets || job.Next != "" || job.Follow != ""
-}
+func InCrawl(job *queue.Job) bool { return job.CrawlID != 0 || queue.StartsCrawl(&job.Input) }
 
 // SharesCookies is whether a job without a session has the cookies of its crawl.
 func SharesCookies(job *queue.Job) bool { return InCrawl(job) && job.Role != queue.CheckRole }

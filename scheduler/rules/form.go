@@ -8,9 +8,11 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"crawld/fetcher"
 	"crawld/fetcher/extract"
+	"crawld/scheduler/reading"
 	"crawld/store"
 )
 
@@ -26,6 +28,8 @@ type Form struct {
 	follow           follow
 	// next is nil for a job that does not page.
 	next *paging
+	// plan says how a schedule compares the fields.
+	plan func() reading.Plan
 }
 
 // formKey is the columns that make a form.
@@ -95,6 +99,7 @@ func parseForm(key formKey) (*Form, error) {
 		return nil, request.Misfit(f.endpoint)
 	}
 	if key.extract != "" {
+		f.plan = sync.OnceValue(func() reading.Plan { return reading.NewPlan(key.extract) })
 		if f.extractor, err = extract.Parse(key.extract); err != nil {
 			return nil, err
 		}

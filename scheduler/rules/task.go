@@ -73,7 +73,8 @@ func (t *Task) canUse304(previous *queue.Version) bool {
 	if t.Lease.Role == queue.CheckRole || t.form.next.readsHeader() { // a 304 need not repeat Link
 		return false
 	}
-	return previous.Kept || !t.keeps(store.Done) && !t.ReadsPage()
+	needsText := t.WatchesText() && (t.Lease.Progress.Whole || !t.SawBefore(&queue.Body{NotModified: true}, t.Lease.Last.ReadAt))
+	return previous.Kept || !t.keeps(store.Done) && !t.ReadsPage() && !needsText
 }
 
 // NextEndpoint returns the endpoint that the job falls back to, or "".

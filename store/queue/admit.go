@@ -59,8 +59,11 @@ func (tx *Tx) Insert(jobs []*Job) {
 // settle passes job through admission and finds its place in the queue. If that
 // fails, job is left as it was.
 func (tx *Tx) settle(job *Job) error {
-	before := *job
-	hold, err := tx.admit(job)
+	before, admit := *job, tx.admit
+	if _, isMessage := job.MessageFor(); isMessage {
+		admit = admitMessage
+	}
+	hold, err := admit(job)
 	switch {
 	case err != nil:
 		*job = before

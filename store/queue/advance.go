@@ -16,13 +16,18 @@ func (tx *Tx) Advance() {
 	if tx.Outside || len(tx.counts) > 0 {
 		tx.noteMissingBatches()
 	}
+	tx.KeepTime()
+	merging := tx.lookups.merge()
+	tx.More = tx.More || merging
+}
+
+// KeepTime is the part of Advance that only time brings. It queues no new job.
+func (tx *Tx) KeepTime() {
 	if next := tx.NextTimer(); !next.IsZero() && !next.After(tx.now.Time) {
 		tx.expire()
 		tx.wake()
 		tx.conn.Exec(`UPDATE lanes INDEXED BY lanes_resting SET ready_at = NULL, reason = NULL, trouble = NULL WHERE ready_at <= ?`, tx.now)
 	}
-	merging := tx.lookups.merge()
-	tx.More = tx.More || merging
 }
 
 // NextTimer returns when Advance next has work that only time brings; zero if never.

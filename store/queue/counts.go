@@ -23,4 +23,5 @@ func (tx *Tx) saveCounts() {
 		}
 	}
 	clear(tx.counts)
+	clear(tx.counts)
 }

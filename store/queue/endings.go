@@ -4,6 +4,7 @@ import (
 	"crawld/store"
 	"crawld/store/internal/sqlconn"
 	"crawld/store/internal/tables"
+	"crawld/store/watch"
 )
 
 // Ending is how a job ended: its row of results.
@@ -27,6 +28,8 @@ type Ending struct {
 	Body *Body
 	// Found is what the page leads to; nil if its links are not followed.
 	Found *Found
+	// Sight is what a worker saw of a page that a schedule watches.
+	Sight watch.Sight
 }
 
 // ended is an Ending with the job that it is for.
@@ -36,7 +39,8 @@ type ended struct {
 	batch    string
 	progress Progress
 	body     storedBody
-	leased   bool
+	// lease is nil for a job that ends without one.
+	lease *Lease
 	// fieldsJob is the earlier job whose row holds the same fields, or 0.
 	fieldsJob int64
 }
@@ -55,6 +59,7 @@ func (tx *Tx) endJobs(ends []ended) {
 	}
 	tx.muteTriggers()
 	tx.shareFields(ends)
+	tx.recordSightings(ends)
 	var (
 		now              = tx.now.String()
 		ids              = map[store.State][]int64{}
@@ -67,7 +72,7 @@ func (tx *Tx) endJobs(ends []ended) {
 		if end.progress.Body != 0 {
 			earlier = append(earlier, end.progress.Body)
 		}
-		if !end.leased {
+		if end.lease == nil {
 			waiting = append(waiting, job.ID)
 		}
 		tx.count(end.batch, job.Pool, store.Queued, -1)

@@ -12,6 +12,8 @@ type Event struct {
 	At                     time.Time
 	Endpoint, Kind, Reason string
 	Until                  time.Time
+	// Hold is the kind of hold that an EventHold announces. It is not stored.
+	Hold HoldKind
 }
 
 // The kinds of event, beside those of the pools' limits.
@@ -24,6 +26,7 @@ const (
 	EventCrawl      = "crawl"
 	EventCrawlLimit = "crawl_limit"
 	EventSchedule   = "schedule"
+	EventNotify     = "notify"
 	EventStorage    = "storage"
 )
 

@@ -7,6 +7,7 @@ import (
 
 	"crawld/store"
 	"crawld/store/internal/sqlconn"
+	"crawld/store/watch"
 )
 
 // Lease is the right to run a job once. It ends with a Report.
@@ -19,6 +20,8 @@ type Lease struct {
 	Previous *Version
 	// Start is the first job of the crawl that found the job, or else the job itself. Leases share it.
 	Start *store.Input
+	// Last is what the job's schedule last saw of its page. It is set before the lease is used.
+	Last watch.Last
 
 	request requestHash
 	// batch is the job's batch in the file, which may change while it runs.

@@ -27,6 +27,8 @@ type lookups struct {
 	mergingThrough int64
 	// unlogged holds this transaction's entries.
 	unlogged []byte
+	// flush asks for a merge however few entries there are.
+	flush bool
 }
 
 func loadLookups(conn *sqlconn.Conn) lookups {
@@ -91,9 +93,10 @@ var insertLookups = sqlconn.NewBulkStatement("key, value", `INSERT OR REPLACE IN
 // more. A crash half way only means that the step is taken again.
 func (l *lookups) merge() (more bool) {
 	if l.merging == nil {
-		if len(l.recent) < mergeFrom {
+		if len(l.recent) < mergeFrom && !l.flush {
 			return false
 		}
+		l.flush = false
 		l.save()
 		l.conn.Row(`SELECT ifnull(max(id), 0) FROM lookup_log`, nil, &l.mergingThrough)
 		l.merging, l.recent = l.recent, map[int64]int64{}

@@ -5,6 +5,7 @@ import (
 
 	"crawld/store"
 	"crawld/store/internal/sqlconn"
+	"crawld/store/internal/tables"
 )
 
 // metURL is a row of crawl_urls.
@@ -72,8 +73,8 @@ func (tx *Tx) recallURLs(reports []*Report) {
 
 func (tx *Tx) recallKeys(crawl int64, keys []int64) {
 	var numbers []int64
-	for _, n := range tx.lookups.get(keys) {
-		numbers = append(numbers, n)
+	for _, entry := range tx.lookups.get(keys) {
+		numbers = append(numbers, tables.URLNumber(entry))
 	}
 	tx.recallNumbers(crawl, numbers)
 }
@@ -116,7 +117,7 @@ func (tx *Tx) meet(c *crawl, url, spelt string) *metURL {
 		u.job = tx.jobOfRelease01(c.id, spelt)
 	}
 	tx.met.add(c.id, u)
-	tx.lookups.put(key, u.n)
+	tx.lookups.put(key, tables.URLEntry(c.id, u.n))
 	c.change(u)
 	return u
 }

@@ -62,7 +62,7 @@ func (tx *Tx) record(reports []*Report) {
 		}
 		ends = append(ends, ended{
 			Ending: ending, job: lease.Job, batch: lease.batch, progress: tx.progressAfter(report),
-			body: versions.store(report, ending), leased: true,
+			body: versions.store(report, ending), lease: lease,
 		})
 	}
 	versions.rows.Flush()

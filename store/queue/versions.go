@@ -5,6 +5,7 @@ import (
 
 	"crawld/store"
 	"crawld/store/internal/sqlconn"
+	"crawld/store/internal/tables"
 )
 
 // storedBody is an ending's link to its body.
@@ -105,10 +106,7 @@ func (v *versions) revalidate(version *Version, with Validators) {
 	}
 }
 
-// bodyColumns describe a version without its bytes.
-const bodyColumns = "id, request_check, hash, etag, last_modified, content_type, size, is_text"
-
-var insertBodies = sqlconn.NewBulkStatement(bodyColumns+", text_size, data, text_data, validator_url", `INSERT INTO bodies ($columns) $rows`)
+var insertBodies = sqlconn.NewBulkStatement(tables.BodyColumns+", text_size, data, text_data, validator_url", `INSERT INTO bodies ($columns) $rows`)
 
 // insert queues a row of bodies; check is 0 for a failure's body.
 func (v *versions) insert(ending *Ending, check int64) int64 {

@@ -8,6 +8,7 @@ import (
 	"crawld/store"
 	"crawld/store/internal/sqlconn"
 	"crawld/store/internal/tables"
+	"crawld/store/watch"
 )
 
 // How long a wait may be and still count as work under way.
@@ -25,8 +26,14 @@ type Outlook struct {
 	Moving bool
 }
 
-// inBatch narrows jobs j to the batch :batch, or to nothing narrower if that is empty.
-const inBatch = `(:batch = '' OR j.batch = :batch)`
+// inBatch narrows jobs j to the batch :batch, or to all but the messages if that is empty.
+const inBatch = `(:batch = '' AND j.batch IS NOT '` + tables.MessageBatch + `' OR j.batch = :batch)`
+
+// reportingRuns is whether a run of the scope is being compared, or a message is due for a try.
+const reportingRuns = `EXISTS (SELECT 1 FROM schedule_runs r INDEXED BY schedule_runs_open
+		WHERE ` + watch.ReadyToCompare + ` AND started_at <= :runs AND :batch IN ('', batch))
+	OR :batch = '' AND EXISTS (SELECT 1 FROM jobs WHERE batch = '` + tables.MessageBatch + `'
+		AND state IN ('queued', 'leased') AND ifnull(wake_at, '') <= :now)`
 
 // scope is the jobs of a batch, or all if that is empty, less those of runs that began after runsBy.
 type scope struct {
@@ -100,10 +107,10 @@ func (s scope) outlook(db *store.DB, now time.Time) (outlook Outlook, err error)
 	err = tx.QueryRow(`SELECT ifnull(sum(jobs) FILTER (WHERE state = 'queued'), 0), ifnull(sum(jobs) FILTER (WHERE state = 'done'), 0),
 			ifnull(sum(jobs) FILTER (WHERE state = 'failed'), 0), ifnull(sum(jobs) FILTER (WHERE state = 'cancelled'), 0),
 			(SELECT ifnull(sum(credits_billed), 0) FROM batch_calls j WHERE `+inBatch+`),
-			EXISTS (SELECT 1 FROM schedules WHERE copy_after IS NOT NULL AND last_run_at <= :runs)
+			EXISTS (SELECT 1 FROM schedules WHERE copy_after IS NOT NULL AND last_run_at <= :runs) OR `+reportingRuns+`
 				OR EXISTS (SELECT 1 FROM leases l, json_each(l.jobs) k CROSS JOIN jobs j ON j.id = k.value
 					WHERE `+tables.LeaseHolds+` AND `+inScope+`)
-		FROM job_counts j WHERE `+inBatch, s.args()...).
+		FROM job_counts j WHERE `+inBatch, append(s.args(), sql.Named("now", store.At(now)))...).
 		Scan(&outlook.Queued, &outlook.Done, &outlook.Failed, &outlook.Cancelled, &outlook.CreditsBilled, &underWay)
 	outlook.Moving = underWay || last.Row != 0 && (last.Row != taken.Row || last.Token != taken.Token)
 	if err != nil || outlook.Moving || outlook.Queued == 0 {

@@ -27,6 +27,7 @@ type Config struct {
 	DB              string          `toml:"db"`
 	DefaultEndpoint string          `toml:"default_endpoint"`
 	Listen          string          `toml:"listen"`
+	Notify          string          `toml:"notify"`
 	MinFreeDisk     Size            `toml:"min_free_disk"`
 	FourA           FourA           `toml:"foura"`
 	Direct          Direct          `toml:"direct"`
@@ -84,6 +85,7 @@ type Host struct {
 
 // Retention says for how many days things are kept; 0 is for ever.
 type Retention struct {
+	JobsDays     int `toml:"jobs_days"`
 	BodiesDays   int `toml:"bodies_days"`
 	AttemptsDays int `toml:"attempts_days"`
 }

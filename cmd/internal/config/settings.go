@@ -12,6 +12,7 @@ import (
 	"crawld/scheduler"
 	"crawld/scheduler/dispatch"
 	"crawld/scheduler/limit"
+	"crawld/scheduler/notify"
 )
 
 // Fetcher returns the fetcher's settings.
@@ -27,6 +28,14 @@ func (c Config) Fetcher(key string) fetcher.Config {
 		Proxy:        c.Direct.Proxy,
 		Concurrency:  c.Direct.Concurrency,
 	}
+}
+
+// Hooks returns the settings of the fetcher that calls hooks, and nothing else. A hook may
+// be private, and its URL is not for an outbound proxy to see.
+func (c Config) Hooks() fetcher.Config {
+	hooks := c.Fetcher("")
+	hooks.AllowPrivate, hooks.Proxy = true, ""
+	return hooks
 }
 
 // Limits returns the pools' ceilings.
@@ -56,6 +65,8 @@ func (c Config) Scheduler(hasKey bool) scheduler.Config {
 		Robots:       c.Direct.Robots,
 		UserAgent:    c.Direct.UserAgent,
 		MinFreeDisk:  c.MinFreeDisk.Bytes,
+		Notify:       c.Notify,
+		KeepJobs:     time.Duration(c.Retention.JobsDays) * day,
 		KeepBodies:   time.Duration(c.Retention.BodiesDays) * day,
 		KeepAttempts: time.Duration(c.Retention.AttemptsDays) * day,
 	}
@@ -87,12 +98,16 @@ func (c Config) validate() error {
 		_, _, err := net.SplitHostPort(c.Listen)
 		require(err == nil, `listen takes an address such as "127.0.0.1:8460"`)
 	}
+	if c.Notify != "" {
+		err := notify.CheckHook(c.Notify)
+		require(err == nil, "%w", err)
+	}
 	require(c.FourA.Share > 0 && c.FourA.Share <= 1, "foura.share must be above 0 and at most 1")
 	require(c.Direct.Concurrency > 0, "direct.concurrency must be 1 or more")
 	require(c.Direct.HostConcurrency > 0, "direct.host_concurrency must be 1 or more")
 	require(c.Direct.MaxBody.Bytes > 0, "direct.max_body must be above 0")
 	require(c.Direct.Timeout.Duration > 0, "direct.timeout must be above 0")
-	for _, days := range []int{c.Retention.BodiesDays, c.Retention.AttemptsDays} {
+	for _, days := range []int{c.Retention.JobsDays, c.Retention.BodiesDays, c.Retention.AttemptsDays} {
 		require(days >= 0 && days <= century, "retention takes 0 (for ever) to %d days", century)
 	}
 	for name, host := range c.Hosts {

@@ -35,3 +35,9 @@ func RequireBatch(db *store.DB, batch string) error {
 	}
 	return store.Explain(db.Path(), err)
 }
+
+// BodyColumns describe a version of a page without its bytes.
+const BodyColumns = "id, request_check, hash, etag, last_modified, content_type, size, is_text"
+
+// MessageBatch is the batch of the jobs that POST to a hook. They are not the user's work.
+const MessageBatch = "crawld:notify"
