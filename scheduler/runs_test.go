@@ -166,3 +166,14 @@ func TestACancelledLoginFillsNoSession(t *testing.T) {
 		w.equal("calls at once", w.peak(""), 1)
 	})
 }
+
+func TestAWaitRightAfterAResumeWaitsForAuto(t *testing.T) {
+	simulate(t, func(w *world) {
+		w.start()
+		w.exec(`UPDATE pools SET state = 'paused' WHERE endpoint = 'single'; INSERT INTO jobs (url, endpoint) VALUES ('a.test', 'auto')`)
+		w.pass(time.Minute)
+		w.equal("moving while single is paused", w.moving(), false)
+		w.exec(`UPDATE pools SET state = 'running' WHERE endpoint = 'single'`)
+		w.equal("moving at the resume", w.moving(), true)
+	})
+}

@@ -48,8 +48,10 @@ func (s scope) args() []any {
 	return []any{sql.Named("batch", s.batch), sql.Named("runs", store.At(s.runsBy))}
 }
 
-// poolGoes is whether a row of pool_states runs, or soon will.
-const poolGoes = `NOT paused_by_you AND (state <> 'stopped' OR try_now OR resumes_at <= :now)`
+// poolGoes is whether a row of pool_states runs, or soon will. The daemon may not have seen yet
+// that what auto needs has been resumed.
+const poolGoes = `NOT paused_by_you AND (state <> 'stopped' OR try_now OR resumes_at <= :now
+	OR pool_states.reason IN (SELECT 'needs_' || other.endpoint FROM pool_states other WHERE NOT other.paused_by_you))`
 
 // laneGoes is whether lane l's due jobs will start before long.
 const laneGoes = `l.endpoint IN (SELECT endpoint FROM going) AND (ifnull(l.ready_at, '') <= :hosts OR l.trouble IS NULL
@@ -58,9 +60,9 @@ const laneGoes = `l.endpoint IN (SELECT endpoint FROM going) AND (ifnull(l.ready
 // selectMoving looks for a batch's due jobs in the batch, since millions of others may be ahead of them.
 // A later retry does not count if its pool is stopped, or its job has long been set back.
 const selectMoving = `WITH going (endpoint, stopped) AS (
-		SELECT endpoint, state = 'stopped' AND NOT try_now FROM pool_states p
+		SELECT endpoint, state = 'stopped' AND NOT try_now FROM pool_states
 		WHERE ` + poolGoes + `
-			AND EXISTS (SELECT 1 FROM job_counts c WHERE c.endpoint = p.endpoint AND c.state = 'queued' AND c.jobs > 0
+			AND EXISTS (SELECT 1 FROM job_counts c WHERE c.endpoint = pool_states.endpoint AND c.state = 'queued' AND c.jobs > 0
 				AND (:batch = '' OR c.batch = :batch)))
 	SELECT CASE
 	WHEN EXISTS (SELECT 1 FROM jobs j INDEXED BY jobs_new WHERE lane IS NULL AND hold IS NULL AND state = 'queued') THEN 1
