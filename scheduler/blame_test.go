@@ -369,6 +369,7 @@ func TestRobotsWaitingInOnePoolHoldsNoOtherPoolsJobs(t *testing.T) {
 		w.exec(`INSERT INTO jobs (url, endpoint, depth) VALUES ('b.test/slow', 'single', 0), ('a.test/', 'browser', 1)`)
 		w.start()
 		w.pass(2 * time.Second)
+		w.expect(`SELECT bound_by FROM pools WHERE endpoint = 'browser'`, "hosts")
 		w.add(1, "url", `'a.test/direct'`)
 		w.pass(2 * time.Second)
 		w.expectCalls("a.test/direct", 1)

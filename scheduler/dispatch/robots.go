@@ -20,6 +20,8 @@ type robotsFiles struct {
 	cache    *simplelru.LRU[string, *rules.Robots]
 	bytes    int
 	fetching map[robotsFetch]*trial
+	// askers counts, by pool, the calls that have left it until their file is known.
+	askers map[fetcher.Endpoint]int
 }
 
 // robotsFetch names a call for an origin's file. Each endpoint makes its own, so that no
@@ -30,7 +32,9 @@ type robotsFetch struct {
 }
 
 func newRobotsFiles() robotsFiles {
-	return robotsFiles{cache: newCache[string, *rules.Robots](math.MaxInt), fetching: map[robotsFetch]*trial{}}
+	return robotsFiles{
+		cache: newCache[string, *rules.Robots](math.MaxInt), fetching: map[robotsFetch]*trial{}, askers: map[fetcher.Endpoint]int{},
+	}
 }
 
 func (f *robotsFiles) forget() {
@@ -63,6 +67,7 @@ func (f *robotsFiles) end(c *Call) []*lane {
 	key := robotsFetch{c.asker.URL.Origin(), c.Request.Endpoint}
 	fetch := f.fetching[key]
 	delete(f.fetching, key)
+	f.askers[c.asker.Request.Endpoint]--
 	return fetch.end()
 }
 
@@ -104,6 +109,7 @@ func (d *Dispatcher) seekRobots(p *pool, c *Call, now time.Time) {
 	}
 	p.remove(l, func(other *Call) bool { return other == c })
 	d.robots.fetching[key] = &trial{calls: 1}
+	d.robots.askers[c.Request.Endpoint]++
 	d.buffers.enqueue(&Call{Job: c.Job, Request: request, URL: weburl.URL{Text: request.URL, Host: c.URL.Host}, asker: c}, now)
 }
 

@@ -155,6 +155,8 @@ func (d *Dispatcher) obstacle(p *pool, c *Call) limit.Bound {
 	switch {
 	case c == nil && p.buffered > 0:
 		return p.detained
+	case c == nil && d.robots.askers[p.endpoint] > 0:
+		return BoundHosts
 	case c == nil && p.starved:
 		return BoundStorage
 	case c == nil:
