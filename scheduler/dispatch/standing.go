@@ -110,7 +110,7 @@ func (s *standing) idleBound(wait queue.Wait) limit.Bound {
 // returns what now holds the pool back, for the same commit to store.
 func (d *Dispatcher) NoLeases(endpoint fetcher.Endpoint, wait queue.Wait, now time.Time) limit.Bound {
 	p := d.pools.of(endpoint)
-	if p.buffered == 0 {
+	if p.buffered+d.robots.askers[endpoint] == 0 {
 		p.starved = false
 		p.noteBound(p.idleBound(wait), now, &d.outbox)
 	}

@@ -16,9 +16,12 @@ func (h *history) checkPromptness() (faults []fault) {
 	for _, j := range h.jobs {
 		p := h.pages[j.URL]
 		due := j.createdAt() + either(j.Batch == p.work.name, p.runAt-time.Millisecond, 0)
-		calls := filter(h.callsFor(p), func(c *call) bool { return c.from >= due })
+		calls := filter(h.callsFor(p), func(c *call) bool { return span{due, j.endedAt()}.has(c.from) })
 		if len(calls) == 0 || p.forbidden() {
 			continue // checkPages asks why
+		}
+		for _, o := range filter(h.orders, func(o order) bool { return o.ID == j.ID && o.verb == requeued && o.at <= calls[0].from }) {
+			due = o.at // it had ended without a call
 		}
 		if idle := longestGap(span{due, calls[0].from}, h.obstacles(p, j, due)); idle.to-idle.from > promptly {
 			text := fmt.Sprintf("nothing kept %s in %s from starting between %s and %s", j.URL, j.Batch, seconds(idle.from), seconds(idle.to))
@@ -149,7 +152,7 @@ func (h *history) hostResting(site *site, endpoint string, away spans) (resting 
 		switch {
 		case (throttled || c.met(silence) || c.lost()) && (hostsOwn || failures[c.page] < max(jobs, 1) || away.has(c.from)):
 			inARow++
-			failures[c.page]++
+			failures[c.page] += either(away.has(c.from), 0, 1)
 			resting = append(resting, span{c.from, c.to + max(pauseAfter(inARow), 2*time.Second)})
 			if throttled {
 				slowdown = min(max(2*slowdown, 50*time.Millisecond), 30*time.Second)

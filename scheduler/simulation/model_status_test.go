@@ -60,7 +60,7 @@ func (h *history) bearsOut(reason, endpoint string, l look) bool {
 	case "slots", "ramp":
 		return calling(lately) && (reason == "ramp" || paid) || h.poolBusy(endpoint).meets(lately)
 	case "minute":
-		return paid && count(before, func(c *call) bool { return c.paid() && c.from > l.at-2*time.Minute-lag }) >= h.plan.perMinute/4 ||
+		return paid && count(before, func(c *call) bool { return c.paid() && c.from > l.at-2*time.Minute-lag }) >= h.plan.perMinute/either(h.usesAuto(), 10, 4) ||
 			paid && slices.ContainsFunc(h.crashes, func(at time.Duration) bool { return span{at, at + 3*time.Minute}.has(l.at) })
 	case "lost_calls":
 		return paid && slices.ContainsFunc(h.crashes, func(at time.Duration) bool { return at <= l.at })
@@ -70,7 +70,8 @@ func (h *history) bearsOut(reason, endpoint string, l look) bool {
 		return h.pauses([]string{endpoint}, "").meets(lately) || slices.ContainsFunc(before, func(c *call) bool { return c.paid() == paid && c.lost() })
 	case "hosts":
 		return anyDue(func(p *page, _ job) bool {
-			return slices.ContainsFunc(p.sites(), func(s *site) bool {
+			robotsKnown := slices.ContainsFunc(h.callsFor(p.site.robots), func(c *call) bool { return c.gotPage() && c.to < lately.from })
+			return endpoint == "browser" && !robotsKnown && !slices.Contains(p.work.listed, p) || slices.ContainsFunc(p.sites(), func(s *site) bool {
 				at := &page{site: s, work: p.work}
 				return slices.Concat(h.hostBusy(at, endpoint), h.hostResting(s, endpoint, spans{{0, l.at}})).meets(lately) ||
 					slices.ContainsFunc(before, func(c *call) bool { return c.site == s && !c.gotPage() && !c.met(302) })
@@ -98,6 +99,9 @@ func (h *history) stirred(during span) bool {
 func (h *history) timeLeft(l look) (left time.Duration, foreseeable bool) {
 	for _, j := range h.jobs {
 		if slices.ContainsFunc(l.due, func(due job) bool { return due.ID == j.ID }) {
+			if j.open() && h.mayBeStuck(h.pages[j.URL]) {
+				return never, false
+			}
 			left = max(left, j.endedAt()-l.at)
 		}
 	}

@@ -158,8 +158,9 @@ func (p *page) fill(a *answer, v visit) {
 	body, contentType := p.body()
 	a.header.Set("Content-Type", contentType)
 	switch w := p.work; {
-	case p.isLogin(): // each login signs the one before it out, but for the tries that proxy races and that auto goes on with after a crash
-		if w.logins == 0 || clock() > w.loggedInAt+either(w.ladder[0] == "auto", time.Minute, 0) {
+	case p.isLogin(): // each login signs the one before it out, unless they cannot but meet:
+		// proxy races two tries, auto goes on after a crash, and a late list meets its schedule's run
+		if w.logins == 0 || clock() > w.loggedInAt+either(w.ladder[0] == "auto" || w.runs > 0, time.Minute, 0) {
 			w.logins, w.loggedInAt = w.logins+1, clock()
 		}
 		a.header.Set("Set-Cookie", fmt.Sprintf("%s=%d; Path=/", w.name, w.logins))
