@@ -24,7 +24,7 @@ type amount struct {
 }
 
 var (
-	numeral = regexp.MustCompile(`\d+(?:[.,'’]\d+| \d{3}\b)*(?:€\d\d\b)?`)
+	numeral = regexp.MustCompile(`\p{Nd}+(?:[.,'’٫٬]\p{Nd}+| \d{3}\b)*(?:€\d\d\b)?`)
 	noCents = regexp.MustCompile(`^[.,][-–]`)
 )
 
@@ -96,7 +96,7 @@ func (p *page) isMoney(a *amount, digits string) bool {
 	if a.sign == "" {
 		return isNamed && a.box.size() == a.size() && (a.box.hints&hintPrice != 0 || strings.ContainsAny(digits, ".,"))
 	}
-	isWord := len(a.sign) < 4 && strings.Trim(strings.ToLower(a.sign), "abcdefghijklmnopqrstuvwxyz.") == "" && !isCode(a.sign)
+	isWord := slices.Contains([]string{"r", "ft", "din", "dh", "tk", "kn", "fr.", "rm", "tl"}, strings.ToLower(a.sign))
 	return !isWord || isNamed || slices.Contains(currenciesOf(a.sign), p.localCurrency())
 }
 
@@ -154,7 +154,7 @@ func (l *layout) isClose(digits, sign span) bool {
 // isSign reports whether s is a currency's sign or code, and not just a part of a word.
 func (l *layout) isSign(s span) bool {
 	text := l.text[s.start:s.end]
-	if signs[strings.ToLower(text)] == "" && !isCode(text) {
+	if _, isListed := signs[strings.ToLower(text)]; !isListed && !isCode(text) {
 		return false
 	}
 	first, _ := utf8.DecodeRuneInString(text)

@@ -23,6 +23,7 @@ var signs = map[string]string{
 	"₹": "INR", "rs": "INR PKR LKR NPR", "rs.": "INR PKR LKR NPR", "₨": "INR PKR LKR NPR", "৳": "BDT", "tk": "BDT",
 	"¥": "JPY CNY", "￥": "JPY CNY", "円": "JPY", "元": "CNY TWD", "₩": "KRW", "원": "KRW",
 	"฿": "THB", "บาท": "THB", "₫": "VND", "đ": "VND", "₱": "PHP", "rp": "IDR", "rp.": "IDR", "rm": "MYR",
+	"تومان": "", // ten rials, which has no code
 }
 
 // currenciesOf gives the ISO 4217 codes that a sign or a code may stand for.

@@ -31,6 +31,7 @@ type box struct {
 	hasImage  bool
 	hasLink   bool // to another page
 	hasTeaser bool // such a link with a picture or a heading
+	isInLink  bool
 	isStruck  bool
 	isMuted   bool
 	isRelated bool // it is about another product
@@ -71,6 +72,10 @@ func (w *layoutWriter) writeElement(n *html.Node, parent *box) {
 	b := &box{element: n, parent: parent, hints: hintsOf(n), hasImage: n.DataAtom == atom.Img}
 	isLink := n.DataAtom == atom.A && w.page.leadsAway(visible.Attr(n, "href"))
 	b.hasLink = isLink
+	b.isInLink = isLink || parent != nil && parent.isInLink
+	if n.DataAtom == atom.Input && n.Parent.DataAtom == atom.Label && visible.Attr(n, "type") == "checkbox" {
+		parent.hints |= hintOther // an extra that can be ticked
+	}
 	w.boxes = append(w.boxes, b)
 	isBlock := visible.IsBlock(n) || n.DataAtom == atom.Br
 	w.inLine = w.inLine && !isBlock
@@ -180,6 +185,11 @@ func (l *layout) lineAround(s span, reach int) span {
 // words gives the text of s with plain spaces.
 func (l *layout) words(s span) string {
 	return strings.Join(strings.Fields(l.text[s.start:s.end]), " ")
+}
+
+// isLaterCell reports whether b is a value whose label may stand in the cell before it.
+func (b *box) isLaterCell() bool {
+	return (b.element.DataAtom == atom.Td || b.element.DataAtom == atom.Dd) && b.start > b.parent.start
 }
 
 func (b *box) isButton() bool {

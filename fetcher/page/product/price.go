@@ -4,8 +4,11 @@ import (
 	"cmp"
 	"encoding/json"
 	"math"
+	"regexp"
 	"slices"
 	"strings"
+
+	"golang.org/x/net/html/atom"
 
 	"crawld/fetcher/page/number"
 	"crawld/fetcher/page/visible"
@@ -14,6 +17,7 @@ import (
 // The least score for an amount to be taken as the price.
 const (
 	likely  = 0.5 // where something else says that the page is about a product
+	fair    = 1.0 // against markup whose price is not shown, but is close to it
 	strong  = 2.0 // with no other evidence, or against markup whose price is not shown
 	certain = 2.5 // on a page that calls itself an article or a listing
 )
@@ -33,6 +37,8 @@ func (v *view) settle(m markup) (json.Number, *amount) {
 		lower := v.lowerBeside(slices.Index(v.amounts, confirmed), sideBySide)
 		if lower != nil && isOffered(lower) {
 			confirmed = lower
+		} else if lower != nil && v.showsDiscount(confirmed, lower) {
+			return lower.value, lower
 		}
 	}
 
@@ -50,6 +56,18 @@ func (v *view) settle(m markup) (json.Number, *amount) {
 	return stated, nil
 }
 
+var percentage = regexp.MustCompile(`(\d\d?) ?%`)
+
+// showsDiscount reports whether a percentage beside two amounts is the cut from one to the other.
+func (v *view) showsDiscount(from, to *amount) bool {
+	both := from.join(to.span)
+	cut := 100 - 100*valueOf(to.value)/valueOf(from.value)
+	around := v.text[max(0, both.start-sideBySide):min(len(v.text), both.end+sideBySide)]
+	return slices.ContainsFunc(percentage.FindAllStringSubmatch(around, -1), func(found []string) bool {
+		return cut >= 10 && math.Abs(valueOf(json.Number(found[1]))-cut) < 1 // a smaller one is often for a way to pay
+	})
+}
+
 // outweighs reports whether an amount is to be believed rather than a stated price that is not shown.
 // Where a script fills in the price, the best amount is something else, such as an accessory.
 func outweighs(shown *amount, stated json.Number) bool {
@@ -61,6 +79,8 @@ func outweighs(shown *amount, stated json.Number) bool {
 		return false
 	case ratio > 3:
 		return shown.score >= certain+1
+	case ratio < 1.4:
+		return shown.score >= fair // they are as close as a discount, a tax or an older price makes them
 	}
 	return shown.score >= strong
 }
@@ -112,8 +132,13 @@ func isAlike(a, b *box) bool {
 // mentions reports whether the text soon after the title has the price as a number, with or without a currency.
 func (v *view) mentions(price json.Number) bool {
 	const plainCount = 100 // a lower whole number may be a size or a rating
-	text := v.text[v.title.end:min(len(v.text), v.title.end+near/3)]
-	return slices.ContainsFunc(numeral.FindAllString(text, -1), func(digits string) bool {
+	end := min(len(v.text), v.title.end+near/3)
+	for _, a := range v.amountsFrom(v.title.end) {
+		if a.role == roleRelated {
+			end = min(end, a.start)
+		}
+	}
+	return slices.ContainsFunc(numeral.FindAllString(v.text[v.title.end:end], -1), func(digits string) bool {
 		value, _ := number.First(digits, groupingMark(digits))
 		return isSame(value, price) && (valueOf(value) >= plainCount || strings.ContainsAny(digits, ".,"))
 	})
@@ -125,5 +150,6 @@ func (v *view) isForSale(a *amount, isEditorial bool) bool {
 		// An article's button is a link to a shop.
 		return a.score >= certain && slices.ContainsFunc(v.buttons, func(b *box) bool { return !b.hasLink && b.gapTo(a.span) < near })
 	}
-	return a.score >= strong || v.toButton(a.span) < near || v.labelled(skuLabel) != ""
+	isByTitle := v.title.element.DataAtom == atom.H1 && a.gapTo(v.title.span) < 100 && a.box.size() == a.size()
+	return a.score >= strong || isByTitle || v.toButton(a.span) < near || v.labelled(skuLabel) != ""
 }

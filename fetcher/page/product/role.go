@@ -26,10 +26,11 @@ func (v *view) judgeAmounts() {
 		distance := a.gapTo(v.title.span)
 		if a.start < v.title.start {
 			distance = 3*distance + 50
-		} else if isFirst && a.role == rolePrice {
-			// Only a description stands between the title and this one, however long.
-			distance, isFirst = min(distance, near/2), false
+		} else if isFirst && a.role == rolePrice && distance < 5*near {
+			// Only a description stands between the title and this one.
+			distance = min(distance, near/2)
 		}
+		isFirst = isFirst && (a.start < v.title.start || a.role == roleFormer || a.role == roleOther)
 		a.score = v.looks(a, label) - math.Log2(1+float64(distance)/200)
 	}
 	// Many shops call a price "regular" or "original" whether or not it still holds.
@@ -66,16 +67,17 @@ func (v *view) labelOf(i int) label {
 	a := v.amounts[i]
 	var l label
 	around := v.lineAround(a.span, reach)
-	b := a.box
+	b, followsLabel := a.box, false
 	for level := 0; level < 6 && b.size() < 200 && !b.holds(v.title.span); level++ {
 		l.hints |= b.hints & hintPrice
 		if v.amountsWithin(b.span) == 1 && b.size() < a.size()+reach {
 			l.hints |= b.hints
 			around = around.join(b.span)
+			followsLabel = followsLabel || b.isLaterCell()
 		}
 		b = b.parent
 	}
-	if strings.HasSuffix(v.text[:around.start], ":\n") {
+	if followsLabel || strings.HasSuffix(v.text[:around.start], ":\n") {
 		around = around.join(v.lineAround(span{around.start - 1, around.start - 1}, reach))
 	}
 	if i > 0 {
@@ -95,7 +97,7 @@ func roleOf(a *amount, l label) role {
 		return roleRelated
 	case a.box.isStruck, formerBefore.MatchString(l.before):
 		return roleFormer
-	case l.hints&hintOther != 0, otherBefore.MatchString(l.before), otherAfter.MatchString(l.after), l.before == "+":
+	case l.hints&hintOther != 0, otherBefore.MatchString(l.before) && !included.MatchString(l.before), otherAfter.MatchString(l.after), l.before == "+":
 		return roleOther
 	}
 	return rolePrice
@@ -118,6 +120,7 @@ func (v *view) looks(a *amount, l label) float64 {
 		{a.box.isMuted, -2},
 		{a.sign == "", -1},
 		{strings.HasSuffix(v.text[:a.start], "-"), -2}, // a discount, or the top of a range
+		{inBulk.MatchString(l.before), -1.5},
 		{perUnit.MatchString(l.after), -1.5},
 		{withoutTax.MatchString(l.before + " " + l.after), -1.5},
 	} {
@@ -133,7 +136,11 @@ func (v *view) lowerBeside(i, reach int) *amount {
 	a := v.amounts[i]
 	for _, other := range v.amounts[max(0, i-2):min(len(v.amounts), i+4)] {
 		ratio := valueOf(other.value) / valueOf(a.value)
-		if other.role == rolePrice && other.gapTo(a.span) < reach && other.sign == a.sign && other.score > a.score-1 && ratio > 0.2 && ratio < 1 {
+		slack := 1.0
+		if other.hints&hintCurrent != 0 {
+			slack = 1.4
+		}
+		if other.role == rolePrice && other.gapTo(a.span) < reach && other.sign == a.sign && other.score > a.score-slack && ratio > 0.2 && ratio < 1 {
 			return other
 		}
 	}

@@ -44,7 +44,7 @@ func (v *view) findTitle(titles titles) *box {
 	for _, b := range v.boxes {
 		isHeading := b.hints&hintTitle != 0
 		hasAmount := v.amountsWithin(span{b.start, b.end + 500}) > 0
-		isPlain := hasAmount && b.size() > 8 && !b.hasLink && b.element.FirstChild == b.element.LastChild
+		isPlain := b.size() > 8 && !b.hasLink && b.element.FirstChild == b.element.LastChild && v.amountsWithin(span{b.start, b.end + near}) > 0
 		if !isHeading && !isPlain || b.size() == 0 || b.size() > 400 {
 			continue
 		}
@@ -107,10 +107,24 @@ func (v *view) markParts() {
 			isPictured := b.hasTeaser || b.hasImage && k.class != ""
 			isListed = tiles[k] > 2 || tiles[k] > 1 && isPictured && b.size() < tileSize || b.element.DataAtom == atom.A && (b.hasTeaser || b.size() > 30)
 		}
-		b.isRelated = b.parent.isRelated || b.hints&hintRelated != 0 && (b.hasLink || b.hints&hintPrice == 0) || isListed
+		b.isRelated = b.parent.isRelated || b.hints&hintRelated != 0 && (b.hasLink || b.hints&hintPrice == 0) || isListed || v.opensWithOther(b)
 		b.isMuted = b.parent.isMuted || b.hints&hintMuted != 0
 		b.isStruck = b.parent.isStruck || b.hints&hintStruck != 0 && v.amountsWithin(b.span) < 2
 	}
+}
+
+// opensWithOther reports whether b has amounts under a heading for other products, or under the linked name and picture of one.
+func (v *view) opensWithOther(b *box) bool {
+	if v.amountsWithin(b.span) == 0 {
+		return false
+	}
+	line := v.lineAround(span{b.start, b.start}, 60)
+	first := v.boxAround(span{b.start, b.start + 1})
+	if first.isInLink {
+		isName := first.size() > 12 && v.amountsWithin(first.span) == 0 // a shorter one may be the brand
+		return isName && b.hasTeaser && b.hasImage && b.size() < tileSize/3 && b.gapTo(v.title.span) > 50
+	}
+	return first.hints&hintTitle != 0 && v.amountsWithin(line) == 0 && otherProducts.MatchString(strings.ToLower(v.words(line)))
 }
 
 const tileSize = 600 // bytes of text

@@ -1,6 +1,7 @@
 package product
 
 import (
+	"bytes"
 	"regexp"
 	"strings"
 	"unicode"
@@ -30,12 +31,13 @@ const (
 )
 
 var hintsByWord = byWord(map[hint]string{
-	hintPrice:   "price prices pricing preis prix precio preco prezzo prijs pris cena cijena pret hinta fiyat harga gia cost",
+	hintPrice:   "pricing preis prix precio preco prezzo prijs pris cena cijena pret hinta fiyat harga gia cost",
 	hintCurrent: "current final now sale special new actual our main offer selling promo discounted reduced",
 	hintRegular: "regular normal standard base list retail",
-	hintFormer:  "old oldprice was wasprice before previous prev original orig compare rrp msrp uvp listprice crossed barre strike",
+	hintFormer:  "old was before previous prev original orig compare rrp msrp uvp crossed barre strike",
 	hintOther: "save saving savings shipping delivery freight installment installments instalment monthly month finance " +
-		"financing credit leasing klarna afterpay affirm warranty insurance deposit fee points coupon net netto excl excluding",
+		"financing credit leasing klarna afterpay affirm warranty insurance deposit fee points coupon net netto excl excluding " +
+		"member members protection addon",
 	hintCents:    "cent cents decimal decimals dec fraction pennies pence sup super superscript",
 	hintStruck:   "strikethrough linethrough striked struck strikeout",
 	hintMuted:    "filter filters footer menu nav navbar breadcrumb breadcrumbs modal popup tooltip reviews comments",
@@ -90,21 +92,21 @@ func styleHints(style string) hint {
 	}
 	for word := range strings.FieldsFuncSeq(strings.ReplaceAll(style, ": ", ":"), func(r rune) bool { return r == ' ' || r == ';' }) {
 		switch word {
-		case "hidden", "hide", "d-none", "display:none":
+		case "hidden", "hide", "d-none", "no-display", "display:none":
 			hints |= hintMuted
 		}
 	}
 	return hints
 }
 
-// hintsIn reads names such as "old-price" and "oldPrice" word by word.
+// hintsIn reads names such as "old-price", "oldPrice" and "oldprice" word by word.
 func hintsIn(names string) hint {
 	var hints hint
 	word := make([]byte, 0, 32)
 	last := ' '
 	for _, r := range names + " " {
 		if !unicode.IsLetter(r) || unicode.IsUpper(r) && unicode.IsLower(last) {
-			hints |= hintsByWord[string(word)]
+			hints |= hintsByWord[string(bytes.TrimSuffix(word, []byte("price")))]
 			word = word[:0]
 		}
 		if unicode.IsLetter(r) {
@@ -112,7 +114,7 @@ func hintsIn(names string) hint {
 		}
 		last = r
 	}
-	if strings.Contains(names, "price") {
+	if strings.Contains(strings.ToLower(names), "price") {
 		hints |= hintPrice
 	}
 	return hints
@@ -132,13 +134,17 @@ func phrases(template, list string) *regexp.Regexp {
 
 // What the words around an amount say of it. They are matched in lower case.
 var (
-	formerBefore = phrases(`<…>\D{0,12}$`, `was, rrp, msrp, list price, compare at, original price, old price, previous price, originally,
-		uvp, statt, vorher, au lieu de, prix conseillé, antes, anziché, listino, adviesprijs, prp, před slevou, původní cena, старая цена, 定価, 原价`)
-	otherBefore = phrases(`<…>\D{0,12}$`, `save, saving, savings, over, above, under, below, less than, up to, extra, shipping, delivery, postage, deposit, payments of, as low as,
-		sparen, ersparnis, versand, économisez, livraison, gratuite?, gr[aá]tis, kostenlos, versandkostenfrei, ahorra, ahorras, envío, cuotas, economize, frete, acima de, risparmi, risparmio, spedizione,
-		verzending, bespaar, dostawa, oszczędzasz, doprava, ušetříte, livrare, frakt, доставка, экономия, 送料, \d ?x, \d ?×`)
+	formerBefore = phrases(`<…>\D{0,12}$`, `was, rrp, msrp, m\.?r\.?p, list price, compare at, original price, old price, previous price, originally,
+		uvp, statt, vorher, au lieu de, prix conseillé, antes, anziché, listino, adviesprijs, prp, před slevou, původní cena, старая цена,
+		ord\.? pris, før, giá gốc, giá thị trường, 定価, 小売価格, 原价, 原價, 市场价, 정가, 소비자가`)
+	otherBefore = phrases(`<…>\D{0,12}$`, `save, saving, savings, over, above, under, below, less than, up to, extra, shipping, delivery, postage, deposit, payments of,
+		members?, protection plan, warranty, gift wrap, worth, trade-in,
+		spar, spara, sparen, ersparnis, dont, versand, économisez, livraison, gratuite?, gr[aá]tis, kostenlos, versandkostenfrei, ahorra, ahorras, envío, cuotas, economize, frete, acima de, risparmi, risparmio, spedizione,
+		verzending, bespaar, dostawa, oszczędzasz, doprava, ušetříte, livrare, frakt, доставка, экономия, 送料, 运费, 배송비, 적립금, \d ?x, \d ?×`)
 	otherAfter = phrases(`^[\s*]*(?:/ ?|per |a |al |pro |par |por |za |в )?…>`, `off, discount, cashback, (?:shipping|delivery|postage|versand)$, or more, [x×] ?\d+, rabatt, de réduction,
 		de descuento, de desconto, di sconto, korting, mo, mth, month, monthly, week, wk, monat, mtl, mois, mes, mês, mese, maand, mån, mies, měs, luna, lună, мес, месяц`)
+	included   = phrases(`<…\PL*$`, `(?:free|incl\.?|including) (?:shipping|delivery|postage)`)
+	inBulk     = phrases(`<…>\D{0,12}$`, `as low as`)
 	perUnit    = phrases(`^[\s*]*(?:/ ?|per |pro |par |le |al |za )[\d ]*…>`, `kg, kilo, g, l, ml, litre, liter, oz, lb, m, m2, count`)
 	withoutTax = phrases(`<…>`, `ex\.? ?vat, excl?\.? (?:vat|tax|gst|btw|mwst|moms), excluding (?:vat|tax), netto, ht, zzgl\.? (?:mwst|ust), sin iva, iva esclusa,
 		\+ ?(?:iva|vat), bez dph, bez vat, fără tva, без ндс, 税抜`)
@@ -155,6 +161,11 @@ var (
 		épuisé, rupture de stock, indisponible, agotado, sin stock, esgotado, indisponível, esaurito, non disponibile, uitverkocht, niedostępny, vyprodáno, vypredané,
 		stoc epuizat, slutsåld, udsolgt, utsolgt, tükendi, нет в наличии, немає в наявності, 在庫切れ, 売り切れ, 품절`)
 )
+
+// otherProducts matches a heading over other products.
+var otherProducts = phrases(`<…>`, `related, similar, recommended, recommendations, accessories, also (?:like|love|bought|viewed), bought together, recently viewed, goes well with,
+	ähnliche, zubehör, kauften auch, similaires, accessoires, aimerez aussi, relacionados, similares, correlati, simili, gerelateerde, podobn[eé], související, příslušenství,
+	príslušenstvo, похожие, рекомендуем, 関連商品`)
 
 // The labels that a product's details stand after.
 var (
