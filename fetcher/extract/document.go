@@ -134,22 +134,29 @@ func (d *Document) isXML() bool { return d.markup().sources != nil }
 
 func (d *Document) isHTML() bool { return page.IsHTML(d.text, d.contentType) && !d.isXML() }
 
-// findBase spares a page that is not HTML from being parsed as that.
 func (d *Document) findBase() *whatwg.Url {
 	base, err := whatwg.Parse(d.url)
 	if err != nil {
 		return nil
 	}
-	if !d.isHTML() {
-		return base
+	declared, _ := base.Parse(d.declaredBase())
+	return cmp.Or(declared, base)
+}
+
+// declaredBase gives the href of an HTML page's <base>, or the xml:base of an XML page's outer element.
+func (d *Document) declaredBase() string {
+	if !d.isHTML() && !mayBeXML(d.text, d.contentType) {
+		return ""
 	}
 	for node := range d.root().Descendants() {
+		if node.Type == html.ElementNode && d.isXML() {
+			return visible.Attr(node, "xml:base")
+		}
 		if node.DataAtom == atom.Base && visible.Attr(node, "href") != "" {
-			declared, _ := base.Parse(visible.Attr(node, "href"))
-			return cmp.Or(declared, base)
+			return visible.Attr(node, "href")
 		}
 	}
-	return base
+	return ""
 }
 
 func (d *Document) language() string {
@@ -212,6 +219,15 @@ func (d *Document) textOf(m match) string {
 		return strconv.FormatBool(m)
 	}
 	return ""
+}
+
+// figuresOf is textOf with a decimal mark where only an element of their own tells cents from the rest.
+func (d *Document) figuresOf(m match) string {
+	at, isElement := m.(selector.Place)
+	if !isElement || d.isXML() || !d.budget.Spend(d.tree().Weight(at)) {
+		return d.textOf(m)
+	}
+	return visible.TextWithCents(d.tree().Node(at), number.SureMark)
 }
 
 // sourceOf is textOf with an element's white space as it was written.

@@ -219,3 +219,18 @@ func BenchmarkExtract(b *testing.B) {
 		e.Extract(Read(text, "text/html", "https://a.test/"))
 	}
 }
+
+func TestNumberReadsCentsInAnElementOfTheirOwn(t *testing.T) {
+	got, _ := extract(t, `{"n": ["p | number"], "text": "p"}`, `<p>$19<sup>99</sup><p>1.299 <sup>50</sup> lei<p><b>1,019</b><i>05</i>
+		<p><b>19.</b><i>99</i><p><b>5</b> <i>12</i> reviews<p>1,<b>2</b><b>999</b><p>2.5<b>00</b>`)
+	if want := `{"n":[19.99,1299.50,1019.05,19.99,5,1.2999,2.500],"text":"$1999"}`; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+func TestURLFollowsTheBaseOfAFeed(t *testing.T) {
+	got := extractAs(t, `{"u": "link@href | url"}`, `<feed xml:base="/news/"><entry><link href="a"/></entry></feed>`, "application/atom+xml").JSON
+	if want := `{"u":"https://shop.test/news/a"}`; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}

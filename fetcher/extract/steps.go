@@ -85,7 +85,7 @@ func numberStep(mark func(*Document) number.Mark) part {
 		if _, isNumber := from.(json.Number); isNumber {
 			return from
 		}
-		if found, ok := number.First(d.textOf(from), mark(d)); ok {
+		if found, ok := number.First(d.figuresOf(from), mark(d)); ok {
 			return found
 		}
 		return nil

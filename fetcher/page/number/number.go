@@ -16,6 +16,9 @@ import (
 // Mark is a decimal mark. It matters only where the text leaves room for doubt, as 1,299 does.
 type Mark rune
 
+// SureMark is a decimal mark in every language: the Arabic one.
+const SureMark = '٫'
+
 // The two decimal marks.
 const (
 	Point Mark = '.'
@@ -78,14 +81,13 @@ type run struct {
 }
 
 const (
-	groupOnly   = ' ' // stands for every separator that can only group
-	decimalOnly = '٫' // the Arabic decimal mark
-	euro        = '€' // the decimal mark of 19€99
+	groupOnly = ' ' // stands for every separator that can only group
+	euro      = '€' // the decimal mark of 19€99
 )
 
 // separators gives the plain form of each character that may stand between digits.
 var separators = map[rune]rune{
-	'.': '.', '．': '.', ',': ',', '，': ',', decimalOnly: decimalOnly, euro: euro,
+	'.': '.', '．': '.', ',': ',', '，': ',', SureMark: SureMark, euro: euro,
 	' ': groupOnly, '\u00a0': groupOnly, '\u2007': groupOnly, '\u2009': groupOnly, '\u200a': groupOnly, '\u202f': groupOnly,
 	'\'': groupOnly, '’': groupOnly, 'ʼ': groupOnly, '٬': groupOnly,
 }
@@ -141,7 +143,7 @@ func grouped(runs []run) int {
 		return 1
 	}
 	separator := runs[1].separator
-	if separator == decimalOnly || separator == euro {
+	if separator == SureMark || separator == euro {
 		return 1
 	}
 	count := 1

@@ -2,6 +2,7 @@
 package visible
 
 import (
+	"regexp"
 	"strings"
 	"unicode"
 
@@ -13,7 +14,12 @@ import (
 // for <br>, a tab keeps table cells apart, and other white space collapses to one
 // space outside <pre>. Elements that are never shown, such as scripts, are left
 // out, unless n itself is one.
-func Text(n *html.Node) string {
+func Text(n *html.Node) string { return new(writer).textOf(n) }
+
+// TextWithCents is Text with mark before two digits that only their element sets apart from a number, as in 19<sup>99</sup>.
+func TextWithCents(n *html.Node, mark rune) string { return (&writer{centsMark: mark}).textOf(n) }
+
+func (w *writer) textOf(n *html.Node) string {
 	if n == nil {
 		return ""
 	}
@@ -21,7 +27,6 @@ func Text(n *html.Node) string {
 	for above := n; above != nil && !verbatim; above = above.Parent {
 		verbatim = keepsSpace(above)
 	}
-	var w writer
 	w.writeContent(n, verbatim)
 	return strings.TrimSpace(w.text.String())
 }
@@ -39,8 +44,9 @@ const (
 var gapText = [...]string{wordGap: " ", cellGap: "\t", lineGap: "\n"}
 
 type writer struct {
-	text    strings.Builder
-	pending gap // written only once more text follows
+	text      strings.Builder
+	pending   gap  // written only once more text follows
+	centsMark rune // 0 for none
 }
 
 func (w *writer) writeContent(n *html.Node, verbatim bool) {
@@ -52,6 +58,9 @@ func (w *writer) writeContent(n *html.Node, verbatim bool) {
 		case IsUnseen(child):
 		case verbatim && child.DataAtom == atom.Br:
 			w.write("\n")
+		case w.centsMark != 0 && w.areCents(child):
+			w.pending = noGap
+			w.write(string(w.centsMark) + strings.TrimSpace(child.FirstChild.Data))
 		default:
 			around := gapAround(child)
 			w.pending = max(w.pending, around)
@@ -59,6 +68,19 @@ func (w *writer) writeContent(n *html.Node, verbatim bool) {
 			w.pending = max(w.pending, around)
 		}
 	}
+}
+
+var (
+	wholeEnd  = regexp.MustCompile(`(^|[^\d.,])\d{1,3}([.,]?\d{3})*$`)
+	twoDigits = regexp.MustCompile(`^\s*\d\d\s*$`)
+)
+
+// areCents reports whether n holds just two digits and touches a whole number, or is raised after one.
+func (w *writer) areCents(n *html.Node) bool {
+	only, written := n.FirstChild, w.text.String()
+	isAttached := w.pending == noGap && gapAround(n) == noGap || w.pending == wordGap && n.DataAtom == atom.Sup
+	return isAttached && only != nil && only == n.LastChild && only.Type == html.TextNode &&
+		twoDigits.MatchString(only.Data) && wholeEnd.MatchString(written[max(0, len(written)-20):])
 }
 
 func (w *writer) writeText(text string, verbatim bool) {
