@@ -97,13 +97,14 @@ func (p *page) isMoney(a *amount, digits string) bool {
 		return isNamed && a.box.size() == a.size() && (a.box.hints&hintPrice != 0 || strings.ContainsAny(digits, ".,"))
 	}
 	isWord := slices.Contains([]string{"r", "ft", "din", "dh", "tk", "kn", "fr.", "rm", "tl"}, strings.ToLower(a.sign))
-	return !isWord || isNamed || slices.Contains(currenciesOf(a.sign), p.localCurrency())
+	isAtHome := func(code string) bool { return code == currencyOf(p.country) || code == currencyOf(p.languageHome) }
+	return !isWord || isNamed || slices.ContainsFunc(currenciesOf(a.sign), isAtHome)
 }
 
 // markFor settles 1.299 and 1,299. Few prices have three decimals, whatever language a page declares.
 func (p *page) markFor(digits, sign string) number.Mark {
 	hasMills := slices.Contains([]string{"KWD", "BHD", "OMR", "JOD", "TND"}, sign)
-	if hasMills || sign == "$" && p.localCurrency() == "USD" {
+	if hasMills || sign == "$" && currencyOf(p.country) == "USD" {
 		return p.mark
 	}
 	return groupingMark(digits)

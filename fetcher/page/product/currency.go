@@ -45,14 +45,14 @@ func (p *page) currency(sign string) string {
 	if len(codes) == 1 {
 		return codes[0]
 	}
-	if slices.Contains(codes, p.localCurrency()) {
-		return p.localCurrency()
+	if slices.Contains(codes, currencyOf(p.country)) {
+		return currencyOf(p.country)
 	}
 	return ""
 }
 
-func (p *page) localCurrency() string {
-	local, _ := currency.FromRegion(p.country)
+func currencyOf(country language.Region) string {
+	local, _ := currency.FromRegion(country)
 	return local.String()
 }
 

@@ -16,13 +16,14 @@ import (
 
 // page is what is known of a page before its product is looked for.
 type page struct {
-	url       *url.URL
-	canonical *url.URL
-	mark      number.Mark
-	country   language.Region // the zero value if unknown
-	tags      *item           // OpenGraph's <meta> tags, without "og:" and "product:"
-	title     string
-	headings  []string // the first few <h1>
+	url          *url.URL
+	canonical    *url.URL
+	mark         number.Mark
+	country      language.Region // the zero value if unknown
+	languageHome language.Region // where its language is most spoken
+	tags         *item           // OpenGraph's <meta> tags, without "og:" and "product:"
+	title        string
+	headings     []string // the first few <h1>
 }
 
 func newPage(doc *html.Node, address string) *page {
@@ -31,6 +32,7 @@ func newPage(doc *html.Node, address string) *page {
 	p := &page{url: parseURL(address), canonical: parseURL(meta.Canonical(doc, address)),
 		mark: number.MarkOf(tag), tags: &item{}, title: meta.Title(doc)}
 	p.country = countryOf(cmp.Or(p.canonical.Hostname(), p.url.Hostname()), tag)
+	p.languageHome, _ = language.Make(tag).Region()
 	for n := range doc.Descendants() {
 		switch {
 		case n.DataAtom == atom.H1 && len(p.headings) < maxHeadings:

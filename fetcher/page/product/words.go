@@ -32,7 +32,7 @@ const (
 
 var hintsByWord = byWord(map[hint]string{
 	hintPrice:   "pricing preis prix precio preco prezzo prijs pris cena cijena pret hinta fiyat harga gia cost",
-	hintCurrent: "current final now sale special new actual our main offer selling promo discounted reduced",
+	hintCurrent: "current final now sale sales special new actual our main offer selling promo discounted reduced",
 	hintRegular: "regular normal standard base list retail",
 	hintFormer:  "old was before previous prev original orig compare rrp msrp uvp crossed barre strike",
 	hintOther: "save saving savings shipping delivery freight installment installments instalment monthly month finance " +
@@ -164,7 +164,7 @@ var (
 
 // otherProducts matches a heading over other products.
 var otherProducts = phrases(`<…>`, `related, similar, recommended, recommendations, accessories, also (?:like|love|bought|viewed), bought together, recently viewed, goes well with,
-	ähnliche, zubehör, kauften auch, similaires, accessoires, aimerez aussi, relacionados, similares, correlati, simili, gerelateerde, podobn[eé], související, příslušenství,
+	ähnliche, zubehör, kauften auch, similaires, accessoir\w+, aimerez aussi, relacionados, similares, correlati, simili, gerelateerde, podobn[eé], související, příslušenství,
 	príslušenstvo, похожие, рекомендуем, 関連商品`)
 
 // The labels that a product's details stand after.
