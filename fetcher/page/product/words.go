@@ -146,7 +146,7 @@ var (
 	included   = phrases(`<…\PL*$`, `(?:free|incl\.?|including) (?:shipping|delivery|postage)`)
 	inBulk     = phrases(`<…>\D{0,12}$`, `as low as`)
 	perUnit    = phrases(`^[\s*]*(?:/ ?|per |pro |par |le |al |za )[\d ]*…>`, `kg, kilo, g, l, ml, litre, liter, oz, lb, m, m2, count`)
-	withoutTax = phrases(`<…>`, `ex\.? ?vat, excl?\.? (?:vat|tax|gst|btw|mwst|moms), excluding (?:vat|tax), netto, ht, zzgl\.? (?:mwst|ust), sin iva, iva esclusa,
+	withoutTax = phrases(`<…>`, `ex\.? ?vat, excl?\.? (?:vat|tax|gst|btw|mwst|moms), excluding (?:vat|tax), nett[oó], ht, zzgl\.? (?:mwst|ust), sin iva, iva esclusa,
 		\+ ?(?:iva|vat), bez dph, bez vat, fără tva, без ндс, 税抜`)
 	priceWord = phrases(`<…>\D{0,12}$`, `price, now, only, preis, prix, precio, preço, por, prezzo, prijs, pris, cena, preț, pret, hinta, fiyat, ár, цена, ціна, τιμή, 価格, 价格, 판매가`)
 )
