@@ -148,3 +148,19 @@ func TestRedirectToAPausedHostWaitsWithoutASlotOrAnAttempt(t *testing.T) {
 		w.expectStates("done|7")
 	})
 }
+
+func TestAReloadKeepsTheCrawlDelay(t *testing.T) {
+	simulate(t, func(w *world) {
+		w.cfg.Robots = true
+		w.answer = func(*visit) fetcher.Result { return ok("User-agent: *\nCrawl-delay: 30") }
+		w.add(1, "url", `'a.test/page1'`)
+		w.start()
+		w.pass(40 * time.Second)
+		w.s.Reload(w.cfg)
+		w.pass(5 * time.Second)
+		w.add(1, "url", `'a.test/page2'`)
+		w.drain()
+		w.expectCalls("page", 2)
+		w.expectSpacing("page", 30*time.Second)
+	})
+}

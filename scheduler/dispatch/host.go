@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"crawld/fetcher"
+	"crawld/scheduler/internal/times"
 )
 
 const (
@@ -33,6 +34,8 @@ type host struct {
 	crawlDelay          time.Duration
 	// promised is the latest time at which a redirected job was told to come back.
 	promised time.Time
+	// keptUntil is how long lastStart matters after a reload, when the next job has yet to bring the Crawl-delay again.
+	keptUntil time.Time
 
 	// answers is whether it answers at all, and blocks whether it turns FourA away.
 	answers, blocks health
@@ -169,7 +172,7 @@ func (hs *hosts) release(h *host) {
 // or loses its entry in the config.
 func (hs *hosts) configure(cfg Config, lanes iter.Seq2[*pool, *lane]) {
 	for _, h := range hs.known {
-		h.lanes, h.crawlDelay = 0, 0
+		h.lanes, h.crawlDelay, h.keptUntil = 0, 0, times.Latest(h.keptUntil, h.lastStart.Add(h.crawlDelay))
 	}
 	*hs = newHosts(cfg)
 	for p, l := range lanes {

@@ -87,7 +87,7 @@ func (l *lane) insert(c *Call) {
 
 // idle is whether the lane can be forgotten: nothing uses it, and it holds nothing back.
 func (l *lane) idle(now time.Time) bool {
-	if len(l.calls)+l.inFlight > 0 {
+	if len(l.calls)+l.inFlight > 0 || now.Before(l.host.keptUntil) {
 		return false
 	}
 	memory := leadTime
