@@ -21,7 +21,7 @@ func (h *history) checkPromptness() (faults []fault) {
 			continue // checkPages asks why
 		}
 		for _, o := range filter(h.orders, func(o order) bool { return o.ID == j.ID && o.verb == requeued && o.at <= calls[0].from }) {
-			due = o.at // it had ended without a call
+			due = max(due, o.at) // it had ended without a call
 		}
 		if idle := longestGap(span{due, calls[0].from}, h.obstacles(p, j, due)); idle.to-idle.from > promptly {
 			text := fmt.Sprintf("nothing kept %s in %s from starting between %s and %s", j.URL, j.Batch, seconds(idle.from), seconds(idle.to))
