@@ -76,12 +76,14 @@ func (c *cloner) clone(table, key string, changed map[string]string) {
 		DROP TABLE one;`, table, key, c.template, strings.Join(values, ", "), c.last)
 }
 
-// run runs the script and then more, without a journal or the check on outside inserts.
+// run runs the script and then more, without a journal. The triggers of jobs are away during the script.
 func (c *cloner) run(more string) error {
-	trigger, err := c.query("SELECT sql FROM sqlite_schema WHERE name = 'jobs_check_insert'")
-	if err = errors.Join(c.err, err); err != nil {
+	const ofTriggers = " FROM sqlite_schema WHERE type = 'trigger' AND tbl_name = 'jobs'"
+	drop, err1 := c.query("SELECT 'DROP TRIGGER ' || name || ';'" + ofTriggers)
+	restore, err2 := c.query("SELECT sql || ';'" + ofTriggers)
+	if err := errors.Join(c.err, err1, err2); err != nil {
 		return err
 	}
 	return run(c.sqlite(mainDB, "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA cache_size = -65536",
-		"BEGIN; DROP TRIGGER jobs_check_insert", c.script.String(), trigger, more, "COMMIT; PRAGMA journal_mode = WAL"))
+		"BEGIN", drop, c.script.String(), restore, more, "COMMIT; PRAGMA journal_mode = WAL"))
 }

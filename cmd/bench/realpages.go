@@ -40,7 +40,7 @@ func (b *bench) realPages(total int) (work workload, err error) {
 		fetched += sizes[n%set.files]
 	}
 	// crawld leaves out text that a reader does not see, such as a style sheet inside a heading.
-	work.mayDiffer = len(work.urls) / 10
+	work.mayDiffer = len(work.urls) / 25
 	note("%s real pages, of %s KB on average.", count(set.files), count(fetched/len(work.urls)/1000))
 	return work, nil
 }

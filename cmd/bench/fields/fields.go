@@ -19,7 +19,7 @@ const (
 
 // Read returns the text of all three.
 func Read(page *goquery.Selection) []byte {
-	first := func(selector string) string { return page.FindMatcher(goquery.Single(selector)).Text() }
+	first := func(selector string) string { return page.FindMatcher(goquery.Single(selector)).First().Text() }
 	return []byte(first("title") + first("h1") + page.Find("h2").Text())
 }
 
