@@ -34,8 +34,8 @@ func growthOnce(name string, size int, work func(size int) (cost, error)) error 
 
 func (b *bench) features() error {
 	header("Feature", "Pages", "Time", "At ten times", "Growth", "Of CPU", "Pages/s at ten times", "Peak memory")
-	err := errors.Join(b.manyHosts(), b.fetchFeatures(), b.storedFeatures(), b.recordFeatures(), b.linkFeatures(), b.reports())
-	note("Growth above 10× is faster than the work. Retention is one run.")
+	err := errors.Join(b.manyHosts(), b.fetchFeatures(), b.storedFeatures(), b.recordFeatures(), b.linkFeatures(), b.watchFeatures(), b.reports())
+	note("Growth above 10× is faster than the work. Retention and the changed run have one round.")
 	return err
 }
 
@@ -135,24 +135,10 @@ func (b *bench) storedFeatures() error {
 			byWriting("export --format markdown --out", 500),
 			byWriting("backup", 1000),
 		),
-		growthOnce("Retention of every body and attempt", size, func(n int) (cost, error) { return both[n].expireAll() }),
+		growthOnce("Retention of every body and attempt", size, func(n int) (cost, error) {
+			return both[n].expire("bodies_days = 1\nattempts_days = 1", "NOT EXISTS (SELECT 1 FROM attempts) AND NOT EXISTS (SELECT 1 FROM stored_pages)")
+		}),
 	)
-}
-
-// expireAll ages everything by a month, and times the daemon from its start until nothing is left.
-func (c *instance) expireAll() (cost, error) {
-	earlier := func(column string) string {
-		return fmt.Sprintf("%[1]s = strftime('%%Y-%%m-%%d %%H:%%M:%%f', %[1]s, '-30 days')", column)
-	}
-	err := errors.Join(
-		run(c.sqlite(mainDB, "UPDATE attempts SET "+earlier("started_at"), "UPDATE endings SET "+earlier("ended_at")+", "+earlier("fetched_at"))),
-		c.configure(settings{foura: "[retention]\nbodies_days = 1\nattempts_days = 1"}))
-	if err != nil {
-		return cost{}, err
-	}
-	return c.withDaemon(func(daemon *process) error {
-		return daemon.until("retention's end", c.holds("NOT EXISTS (SELECT 1 FROM attempts) AND NOT EXISTS (SELECT 1 FROM stored_pages)"))
-	})
 }
 
 // A report is a heading, or the SQL block that follows one.

@@ -56,7 +56,7 @@ func (b *bench) nights(pages int, prepare, inspect func(*instance) error) (first
 	if second, err = c.runSchedule(pages, 304); err != nil {
 		return first, second, err
 	}
-	return first, second, inspect(c)
+	return first, second, errors.Join(inspect(c), runsGave(2, 0)(c))
 }
 
 func (b *bench) recrawl() error {
