@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"hash/crc32"
+	"log"
 	"slices"
 	"strings"
 	"time"
@@ -38,6 +39,7 @@ func (b *bench) gateway() error {
 	if err != nil {
 		return err
 	}
+	through.inspect = logWaits
 	return b.race(
 		b.crawldContender("crawld, single", through),
 		b.crawldContender("crawld, direct", crawl{workload: b.site.list(set16k, pages, b.nginx.origin), columns: direct}),
@@ -59,9 +61,18 @@ func (b *bench) hosts() error {
 		if err != nil {
 			return err
 		}
+		through.inspect = logWaits
 		contenders = append(contenders, b.crawldContender("crawld, "+count(hosts)+" hosts", through))
 	}
 	return b.race(contenders...)
+}
+
+// logWaits says what held a run's pool back, which shows whether a limit or the CPU set its rate.
+func logWaits(c *instance) error {
+	waits, err := c.query(`SELECT group_concat(printf('%s %.1f s', bound_by, seconds), ', ')
+		FROM (SELECT bound_by, sum(seconds) AS seconds FROM waits GROUP BY 1 ORDER BY 2 DESC)`)
+	log.Printf("[held back by: %s]", waits)
+	return err
 }
 
 // through describes a crawl on single. The sandbox generates its pages, so it is asked what each must hold.
