@@ -56,11 +56,11 @@ func TestAShorterPathIsFollowedWithoutASecondFetch(t *testing.T) {
 func TestEveryLinkHasAJobOrAReason(t *testing.T) {
 	simulate(t, func(w *world) {
 		w.answer = site(map[string]fetcher.Result{
-			"a.test/": links("/d/1", "/d/2", "/d/3", "//b.test/", `/d/shy" rel="nofollow`, `/d/deep" rel="nofollow`, "/other", "/d/old",
+			"a.test/x/x": links("/d/1", "/d/2", "/d/3", "//b.test/", `/d/shy" rel="nofollow`, `/d/deep" rel="nofollow`, "/other", "/d/old",
 				"/d/x/x/x/x/x/x", "/d/logout.php", `/d/2" rel="nofollow`),
 			"a.test/d/1": links("/d/deep", "//b.test/"), "a.test/d/2": ok(""),
 		})
-		w.exec(`INSERT INTO jobs (url, depth, include, exclude, max_pages, session) VALUES ('a.test/', 1, '/d/', 'old', 3, 's')`)
+		w.exec(`INSERT INTO jobs (url, depth, include, exclude, max_pages, session) VALUES ('a.test/x/x', 1, '/d/', 'old', 3, 's')`)
 		w.drain()
 		w.expect(leftOut, "a.test/d/3|max_pages a.test/d/deep|depth a.test/d/logout.php|logout a.test/d/old|exclude a.test/d/shy|nofollow "+
 			"a.test/d/x/x/x/x/x/x|trap a.test/other|include b.test/|outside")
@@ -340,5 +340,42 @@ func TestASitemapThatGivesNothingToCrawlSaysSo(t *testing.T) {
 		w.drain()
 		w.expect(`SELECT id, incomplete FROM crawls`,
 			"1| 2|the sitemap https://a.test/empty lists no page to follow links from 3|include matches no link on https://a.test/map")
+	})
+}
+
+func TestALongPathIsATrapOnlyIfItGrows(t *testing.T) {
+	simulate(t, func(w *world) {
+		w.answer = func(v *visit) fetcher.Result {
+			if v.has("/grow") {
+				return links(v.URL + "&a=1")
+			}
+			return links("/t/0/0/0/0/0/0/1", "/t/0/0/0/0/0/0/2", "/f?c=&c=&c=&c=", "/w?q=what??????", "/grow?a=1")
+		}
+		w.add(1, "url, depth", `'a.test/', 100`)
+		w.drain()
+		w.expect(leftOut, "a.test/grow?a=1&a=1&a=1&a=1|trap")
+	})
+}
+
+func TestSignOutLinksAreToldFromPagesAboutThem(t *testing.T) {
+	simulate(t, func(w *world) {
+		w.answer = func(*visit) fetcher.Result {
+			return links("/?task=user.logout", "/session/destroy", "/j_spring_security_logout", "/wiki/Special:UserLogout", "/logout.do",
+				"/how-to-logout", "/search?q=logout", "/tags/logout", "/logout.png", "/catalogout")
+		}
+		w.add(1, "url, depth, session", `'a.test/', 1, 's'`)
+		w.drain()
+		w.expect(jobURLs, "a.test/ a.test/catalogout a.test/how-to-logout a.test/logout.png a.test/search?q=logout a.test/tags/logout")
+	})
+}
+
+func TestALoginInTheURLGoesWithEveryLinkInItsSite(t *testing.T) {
+	simulate(t, func(w *world) {
+		w.answer = func(*visit) fetcher.Result {
+			return links("/1", "https://a.test/1", "https://a.test/", "https://a.test/2", "http://a.test/3", "https://b.a.test/")
+		}
+		w.exec(`INSERT INTO jobs (url, depth, include, follow) VALUES ('https://ann:pw@a.test/', 1, '//(b.)?a.test', '{"subdomains": true}')`)
+		w.drain()
+		w.expect(`SELECT url FROM jobs WHERE id > 1`, "https://ann:pw@a.test/1 https://ann:pw@a.test/2 http://a.test/3 https://b.a.test/")
 	})
 }

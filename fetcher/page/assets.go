@@ -1,6 +1,7 @@
 package page
 
 import (
+	"regexp"
 	"strings"
 
 	"golang.org/x/net/html/atom"
@@ -19,33 +20,48 @@ var assetAttributes = map[atom.Atom][]string{
 	atom.Video:  {"src", "poster"},
 }
 
-// Scripts that load images lazily look for them in these attributes.
-var (
-	lazySources = []string{"data-src", "data-lazy-src", "data-original", "data-lazy", "data-poster"}
-	srcsets     = []string{"srcset", "data-srcset", "data-lazy-srcset"}
-)
-
 func (r *references) addAssetsOfTag(s *scanner) {
 	for _, name := range assetAttributes[s.tag] {
 		r.add(s.attr(name), Needed)
 	}
-	switch s.tag {
-	case atom.Img, atom.Source, atom.Video, atom.Audio:
-		for _, name := range lazySources {
-			if source := s.attr(name); strings.ContainsAny(source, "./") { // not data-lazy="true"
-				r.add(source, Needed)
-			}
-		}
-		for _, name := range srcsets {
-			r.addSrcset(s.attr(name))
-		}
-	case atom.Link:
-		if linksToFile(s) && !s.hasRel("nofollow") {
-			r.add(s.attr("href"), Needed)
+	if s.tag == atom.Link && linksToFile(s) && !s.hasRel("nofollow") {
+		r.add(s.attr("href"), Needed)
+	}
+	isMedia := s.tag == atom.Img || s.tag == atom.Source || s.tag == atom.Video || s.tag == atom.Audio
+	for _, a := range s.last.attributes {
+		switch name := strings.ToLower(string(s.text[a.name.start:a.name.end])); {
+		case name == "style":
+			r.addCSS(s.valueOf(a))
+		case name == "background":
+			r.add(s.valueOf(a), Needed)
+		case name == "srcset" && isMedia, name == "imagesrcset":
+			r.addSrcset(s.valueOf(a))
+		case strings.HasPrefix(name, "data-"):
+			r.addLazy(name, s.valueOf(a), isMedia)
 		}
 	}
-	r.add(s.attr("background"), Needed)
-	r.addCSS(s.attr("style"))
+}
+
+// Scripts that load images lazily each have their own attributes, which are named alike.
+var (
+	lazySource = regexp.MustCompile(`(?:src|lazy|lazyload|original|echo|poster|bg|background|background-image|image|img)(?:-?set|-url|-retina)?$`)
+	imageFile  = regexp.MustCompile(`(?i)\.(?:a?png|avif|bmp|gif|ico|jpe?g|svg|webp)(?:$|[?#\s,])`)
+)
+
+// addLazy takes what an attribute keeps for a script to load. Other elements than media
+// keep pages there too, so theirs must look like images.
+func (r *references) addLazy(name, value string, isMedia bool) {
+	switch {
+	case !strings.ContainsAny(value, "./"), !lazySource.MatchString(name): // not data-lazy="true"
+	case strings.ContainsAny(value, "{<"): // a template, or settings
+	case strings.Contains(value, "url("):
+		r.addCSS(value)
+	case !isMedia && !imageFile.MatchString(value):
+	case strings.HasSuffix(name, "set"):
+		r.addSrcset(value)
+	default:
+		r.add(value, Needed)
+	}
 }
 
 // linksToFile is false for a <link> that may name a page, such as canonical or index.

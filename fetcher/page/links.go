@@ -51,21 +51,19 @@ func Links(text []byte, contentType, pageURL string, header http.Header, also Us
 	noFollow := NoFollow(header)
 	var (
 		inStyle bool
-		anchor  string // the target of the link whose words come next
+		words   linkWords
 	)
+	found.add(refreshTarget(header.Get("Refresh")), Linked)
 	for s := newScanner(text); !found.full() && s.next(); inStyle = s.tag == atom.Style {
 		switch {
 		case s.kind == html.TextToken && inStyle && also&Needed != 0:
 			found.addCSS(string(s.raw))
-		case s.kind == html.TextToken && anchor != "" && NamesSigningOut(string(s.raw)):
-			found.add(anchor, SignsOut)
-		case s.closedTag() == atom.A:
-			anchor = ""
-		case s.tag == atom.A && also&SignsOut != 0:
-			anchor = s.attr("href")
 		case s.tag == atom.Meta:
 			name := strings.ToLower(strings.TrimSpace(s.attr("name")))
 			noFollow = noFollow || (name == "robots" || name == robotName) && forbidsFollowing(s.attr("content"))
+		}
+		if also&SignsOut != 0 {
+			found.add(words.signOutAt(s), SignsOut)
 		}
 		if s.kind != html.StartTagToken {
 			continue

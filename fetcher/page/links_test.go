@@ -109,6 +109,8 @@ func TestAssets(t *testing.T) {
 		{"text/html", `<style>@import "/a"; p{background:url(/b)}</style>url(/no)<p style="background:URL( &quot;/c&quot; )">`, "/a /b /c"},
 		{"text/css", `@import url("a.css"); @import 'b.css' print; /* url(no) */ p{content:"url(no)"; src:url(../\66 \(1\).woff#x)}`, "/d/a.css /d/b.css /f(1).woff"},
 		{"text/html", `<img src=/a data-src=/b.png data-srcset="/c 2x" data-lazy=true><div data-src=/page.html>`, "/a /b.png /c"},
+		{"text/html", `<img data-lazyload=/a data-original-src=/b DATA-ORIGINAL-SET="/c 1x, /d 2x" data-id=1.5 data-src="{{x.y}}">` +
+			`<div data-bg=/e.jpg data-background-image="url(/f)" data-src=/g.png?w=1><link rel=preload as=image imagesrcset="/h 1x">`, "/a /b /c /d /e.jpg /f /g.png?w=1 /h"},
 		{"text/plain", `<img src=/a>`, ""},
 	} {
 		if got := paths(assets([]byte(c.text), c.contentType, here)); got != c.want {
@@ -138,5 +140,24 @@ func BenchmarkLinks(b *testing.B) {
 	b.ReportAllocs()
 	for b.Loop() {
 		followed(text, nil)
+	}
+}
+
+func TestWhichLinksSayThatTheySignOut(t *testing.T) {
+	for link, want := range map[string]bool{
+		`>Log out (ann)`: true, ">\n Log\n out &raquo;": true, `><b>Sign</b> out`: true, `>D&eacute;connexion`: true, `>[Logout]`: true,
+		`><i>logout</i><span>Leave</span>`: true, `title="Log out">`: true, `><svg aria-label="Sign out"></svg>`: true, `><img alt=Logout>`: true,
+		`>How to log out`: false, `>Why <b>logout</b> fails`: false, `>Logout problems`: false, `>Home</a><p title=Logout>Log out<a>`: false,
+	} {
+		links := Links([]byte(`<a href=/x `+link+`</a>`), "text/html", here, nil, SignsOut)
+		if got := len(used(links, SignsOut)) > 0; got != want {
+			t.Errorf("%s: got %v", link, got)
+		}
+	}
+}
+
+func TestASlowRefreshHeaderIsALink(t *testing.T) {
+	if got := paths(followed([]byte("<p>"), http.Header{"Refresh": {"30; url=/later"}})); got != "/later" {
+		t.Errorf("got %q", got)
 	}
 }

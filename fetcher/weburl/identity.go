@@ -13,31 +13,42 @@ import (
 // comparing: a site may not answer to it.
 func (u URL) Identity(keep string) string {
 	text := u.Text
-	if !strings.ContainsAny(text, "%?;") {
+	if !strings.ContainsAny(text, "%?;(") {
 		return text
 	}
 	text = normalEscapes(text)
-	if path, _, _ := strings.Cut(text, "?"); strings.Contains(path, ";") {
-		text = sessionInPath.ReplaceAllString(path, "") + text[len(path):]
+	if path, _, _ := strings.Cut(text, "?"); strings.ContainsAny(path, ";(") {
+		text = pathParam.ReplaceAllStringFunc(sessionFolder.ReplaceAllString(path, "/"), func(param string) string {
+			if name, value, _ := strings.Cut(param[1:], "="); namesNoPage(name, value) {
+				return ""
+			}
+			return param
+		}) + text[len(path):]
 	}
 	return URL{Text: text}.Without(func(name, value string) bool { return name != keep && namesNoPage(name, value) }).Text
 }
 
 var (
-	sessionInPath = regexp.MustCompile(`(?i);jsessionid=[^/;]*`)
+	pathParam = regexp.MustCompile(`;[^/;=]+=[^/;]*`)
+	// sessionFolder is how ASP.NET carries a session without cookies.
+	sessionFolder = regexp.MustCompile(`/\(S\([a-z0-5]{24}\)\)/`)
 	hexBytes      = newByteSet(digits + "abcdef")
 	unreserved    = newByteSet(lower + upper + digits + "-._~")
 )
 
 // namesNoPage knows only names that no site uses to choose a page, so not ref or source.
 func namesNoPage(name, value string) bool {
+	if strings.Contains(value, ";") && strings.Contains(value, "=") {
+		return false // some sites part their parameters with semicolons
+	}
 	switch name = strings.ToLower(name); name {
 	case "gclid", "gclsrc", "gbraid", "wbraid", "dclid", "gad_source", "srsltid", "_ga", "_gl", "fbclid", "igshid", "msclkid",
 		"yclid", "twclid", "ttclid", "li_fat_id", "mc_cid", "mc_eid", "mkt_tok", "_hsenc", "_hsmi", "__hstc", "__hssc", "__hsfp",
-		"pk_campaign", "pk_kwd", "pk_source", "pk_medium",
+		"pk_campaign", "pk_kwd", "pk_source", "pk_medium", "pk_content", "pk_cid", "gad_campaignid", "hsctatracking", "igsh", "ysclid",
+		"_openstat", "s_kwcid", "ef_id", "epik", "_kx", "vero_id", "vero_conv", "oly_anon_id", "oly_enc_id",
 		"phpsessid", "jsessionid", "cfid", "cftoken", "oscsid", "zenid":
 		return true
-	case "sid": // also a story's or a section's number
+	case "sid", "sessid", "sessionid", "session_id": // also the number of a story, or of a talk
 		return len(value) == 32 && hexBytes.holds(value)
 	}
 	return strings.HasPrefix(name, "utm_") || strings.HasPrefix(name, "mtm_") || strings.HasPrefix(name, "aspsessionid")

@@ -5,14 +5,16 @@ import "testing"
 func TestIdentity(t *testing.T) {
 	const token = "0123456789abcdef0123456789abcdef"
 	for given, want := range map[string]string{
-		"/%7e%41/%2f%c3%a9?%61=%3d":                 "/~A/%2F%C3%A9?a=%3D",
-		"/a?utm_source=x&id=1&UTM_Medium=y&gclid=z": "/a?id=1",
-		"/a?PHPSESSID=1":                            "/a",
-		"/a;jsessionid=1F.node2?b=1":                "/a?b=1",
-		"/a?sid=" + token:                           "/a",
+		"/%7e%41/%2f%c3%a9?%61=%3d":                     "/~A/%2F%C3%A9?a=%3D",
+		"/a?utm_source=x&id=1&UTM_Medium=y&gclid=z":     "/a?id=1",
+		"/a?PHPSESSID=1":                                "/a",
+		"/a;jsessionid=1F.node2?b=1":                    "/a?b=1",
+		"/a?sid=" + token:                               "/a",
+		"/a;v=1;sid=" + token + "/b?sessionid=" + token: "/a;v=1/b",
+		"/(S(lit3py55t21z5v55vlm25s55))/a":              "/a",
 		// These may all be pages of their own.
 		"/a?sid=5&ref=b&source=c&b=1&a=2": "", "/a?": "", "/a;v=1": "", "/100%": "", "/%%341": "", "/a?q=a+b%20c&&": "",
-		"/a?cftoken=2": "",
+		"/a?cftoken=2": "", "/a?utm_source=x;id=2": "", "/a?session_id=12": "", "/(S(1))/a": "",
 	} {
 		if want == "" {
 			want = given

@@ -109,6 +109,16 @@ func (u URL) Site() string {
 	return strings.TrimPrefix(u.Host, "www.")
 }
 
+// WithLoginOf gives u the user name and password of other, unless it has its own.
+func (u URL) WithLoginOf(other URL) URL {
+	if from, _ := split(other.Text); from.userinfo != "" {
+		if p, _ := split(u.Text); p.userinfo == "" {
+			u.Text = p.scheme + "://" + from.userinfo + p.hostPort + p.rest
+		}
+	}
+	return u
+}
+
 // Redacted is the URL without its user name and password.
 func (u URL) Redacted() string {
 	p, _ := split(u.Text)

@@ -86,7 +86,7 @@ func (t *Task) ClaimFor(u weburl.URL) *queue.Claim {
 
 // isSignIn is whether u, to which the job is redirected, asks a signed-in crawl for its login.
 func (t *Task) isSignIn(u weburl.URL) bool {
-	return t.scope.signedIn && hasPart(u, page.NamesSigningIn) && !hasPart(t.URL, page.NamesSigningIn)
+	return t.scope.signedIn && signsIn(u) && !signsIn(t.URL)
 }
 
 // blockIfSignedOut keeps a login form from being stored as the page that was asked for.

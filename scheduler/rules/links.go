@@ -36,10 +36,10 @@ func (lr *linkReader) add(u weburl.URL, way queue.Way, whyNot store.WhyNot) {
 func (lr *linkReader) readSitemap(body []byte, isRobots bool) error {
 	err := sitemap.Read(body, lr.final.Text, func(entry sitemap.Entry) {
 		if entry.Sitemap && (!entry.Presumed || lr.forbids(entry.URL) == 0) {
-			lr.add(entry.URL, queue.SitemapLink, 0)
+			lr.add(lr.withLogin(entry.URL), queue.SitemapLink, 0)
 			return
 		}
-		u := lr.trimmed(entry.URL)
+		u := lr.asFollowed(entry.URL)
 		whyNot := lr.forbids(u)
 		if whyNot == 0 && !lr.includes(u) {
 			whyNot = store.LeftNotIncluded
@@ -88,7 +88,7 @@ func (lr *linkReader) readPage(got Page, document *extract.Document, header http
 			link.Use &^= page.Linked | page.Discouraged
 		}
 		if link.Use&(page.Linked|page.Discouraged|page.Needed) != 0 {
-			link.URL = lr.trimmed(link.URL)
+			link.URL = lr.asFollowed(link.URL)
 			way, whyNot := lr.judge(link)
 			lr.add(link.URL, way, whyNot)
 		}
@@ -114,7 +114,7 @@ func (lr *linkReader) addNext(u weburl.URL, unreadable error, resend bool) {
 		lr.found.Gap = fmt.Sprintf("paging stopped at %s, whose next page is on another site: %s", lr.asked.Redacted(), u.Redacted())
 		lr.add(u, way, store.LeftOutside)
 	default:
-		u = lr.trimmed(u)
+		u = lr.asFollowed(u)
 		lr.add(u, way, lr.forbids(u))
 	}
 }
@@ -159,7 +159,7 @@ func (lr *linkReader) hazard(link page.Link) store.WhyNot {
 	switch {
 	case link.Use&page.SignsOut != 0:
 		return store.LeftLogout
-	case repeatsItself(link.URL), lr.catchAll != "" && foldersBelow(lr.catchAll, link.URL) != "":
+	case outgrows(lr.final, link.URL), lr.catchAll != "" && foldersBelow(lr.catchAll, link.URL) != "":
 		return store.LeftTrap
 	}
 	return 0

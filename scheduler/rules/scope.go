@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"crawld/fetcher"
-	"crawld/fetcher/page"
 	"crawld/fetcher/weburl"
 	"crawld/store"
 	"crawld/store/queue"
@@ -19,14 +18,17 @@ type scope struct {
 	// start is the URL of the crawl's first job, whose site alone gets its headers.
 	start weburl.URL
 	// signedIn is whether the crawl may have a login to lose.
-	signedIn bool
+	signedIn, hasLoginInURL bool
 }
 
 func newScope(lease *queue.Lease, form *Form, forms *Forms) *scope {
 	first := cmp.Or(lease.Start, &lease.Input)
 	s := &scope{Form: form}
 	s.start, _ = weburl.Settle(first.URL) // if an edit has spoilt it, every site is foreign
-	s.signedIn = lease.Session != "" || first.Session != "" || s.start.Redacted() != s.start.Text || form.hasCredentials()
+	if s.start.Redacted() != s.start.Text {
+		s.start, s.hasLoginInURL = canonical(s.start.Text, s.start), true
+	}
+	s.signedIn = lease.Session != "" || first.Session != "" || s.hasLoginInURL || form.hasCredentials()
 	if !s.signedIn && lease.ParentID != 0 {
 		firstForm, err := forms.Read(first)
 		s.signedIn = err != nil || firstForm.hasCredentials()
@@ -77,33 +79,30 @@ func (s *scope) credentialsFor(from, u weburl.URL) queue.Way {
 // forbids gives the reason that keeps the crawl from u however it is found, or 0.
 func (s *scope) forbids(u weburl.URL) store.WhyNot {
 	switch {
-	case s.exclude != nil && s.exclude.MatchString(u.Text):
+	case s.exclude != nil && s.exclude.MatchString(u.Redacted()):
 		return store.LeftExcluded
-	case s.signedIn && hasPart(u, page.NamesSigningOut):
+	case s.signedIn && signsOut(u):
 		return store.LeftLogout
 	}
 	return 0
 }
 
-func (s *scope) includes(u weburl.URL) bool { return s.include == nil || s.include.MatchString(u.Text) }
-
-// hasPart is whether a segment of u's path, or a name or value in its query, passes a test.
-// Each is taken without any extension.
-func hasPart(u weburl.URL, passes func(string) bool) bool {
-	path, query := u.Target()
-	for part := range strings.FieldsFuncSeq(path+"?"+query, func(r rune) bool { return strings.ContainsRune("/?&=;", r) }) {
-		if plain, err := url.QueryUnescape(part); err == nil {
-			part = plain
-		}
-		if stem, _, _ := strings.Cut(part, "."); passes(stem) {
-			return true
-		}
-	}
-	return false
+func (s *scope) includes(u weburl.URL) bool {
+	return s.include == nil || s.include.MatchString(u.Redacted())
 }
 
-// trimmed is u without the parameters that follow drops.
-func (s *scope) trimmed(u weburl.URL) weburl.URL {
+// withLogin gives a URL in the crawl's own site any login that the first URL has, as a
+// relative link gets it.
+func (s *scope) withLogin(u weburl.URL) weburl.URL {
+	if s.hasLoginInURL && s.trusts(u) {
+		return u.WithLoginOf(s.start)
+	}
+	return u
+}
+
+// asFollowed is a page's URL as the crawl asks for it.
+func (s *scope) asFollowed(u weburl.URL) weburl.URL {
+	u = s.withLogin(u)
 	if len(s.follow.DropParams) == 0 {
 		return u
 	}
@@ -111,4 +110,4 @@ func (s *scope) trimmed(u weburl.URL) weburl.URL {
 }
 
 // identity is the spelling by which the crawl knows the page at u, which is in canonical form.
-func (s *scope) identity(u weburl.URL) string { return s.trimmed(u).Identity(s.next.paramName()) }
+func (s *scope) identity(u weburl.URL) string { return s.asFollowed(u).Identity(s.next.paramName()) }

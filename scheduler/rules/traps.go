@@ -54,25 +54,36 @@ func foldersBelow(folder string, u weburl.URL) string {
 // isNumbers is true of a path such as 01/01/, which repeats by chance.
 func isNumbers(path string) bool { return strings.Trim(path, "0123456789/") == "" }
 
-// repeatsItself is whether a URL has grown by one part again and again, in whatever way.
-func repeatsItself(u weburl.URL) bool {
+// outgrows is whether a link repeats, yet more often, what its page's URL repeats already.
+// A long path that an ordinary page links to has not grown, however it looks.
+func outgrows(at, link weburl.URL) bool {
 	const mostSegments, mostParams = 5, 3
-	path, query := u.Target()
+	path, query := link.Target()
 	// A page that links to itself with its own URL as a parameter escapes that once more each time.
 	nests := strings.Contains(query, "%25252525") || strings.Count(query, "?") > mostSegments
-	return nests || repeatsPart(path, "/", mostSegments) || repeatsPart(query, "&", mostParams)
+	atPath, atQuery := at.Target()
+	return nests && len(query) > len(atQuery) && strings.ContainsAny(atQuery, "%?") ||
+		repeatsMore(atPath, path, "/", mostSegments) || repeatsMore(atQuery, query, "&", mostParams)
 }
 
-func repeatsPart(text, separator string, most int) bool {
-	if strings.Count(text, separator) < most {
+// repeatsMore is whether a part stands in after more than most times, and in before less often but more than once.
+func repeatsMore(before, after, separator string, most int) bool {
+	if strings.Count(after, separator) < most {
 		return false
 	}
-	counts := map[string]int{}
-	for part := range strings.SplitSeq(text, separator) {
-		counts[part]++
-		if counts[part] > most {
+	had := countParts(before, separator)
+	for part, count := range countParts(after, separator) {
+		if count > most && count > had[part] && had[part] > 1 {
 			return true
 		}
 	}
 	return false
+}
+
+func countParts(text, separator string) map[string]int {
+	counts := map[string]int{}
+	for part := range strings.SplitSeq(text, separator) {
+		counts[part]++
+	}
+	return counts
 }
