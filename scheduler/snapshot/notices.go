@@ -78,8 +78,7 @@ func notices(notes report.OverviewNotes, now time.Time) []Notice {
 		add(kindBrokenSchedule, "The schedule %s does not run: %s.", schedule.Name, schedule.Error)
 	}
 	for _, tick := range notes.SkippedTicks {
-		name, why, _ := strings.Cut(tick.Reason, ": skipped")
-		add(kindSkippedTick, "The schedule %s skipped its run at %s UTC%s.", name, tick.At.Format(time.DateTime), why)
+		add(kindSkippedTick, "The schedule %s skipped its run at %s UTC: %s.", tick.Name, tick.At.Format(time.DateTime), tick.Reason)
 	}
 	for _, crawl := range notes.CutCrawls {
 		add(kindCutCrawl, "The crawl from %s (job %d) left pages out at max_pages = %d.", weburl.Redact(crawl.URL), crawl.JobID, crawl.MaxPages)

@@ -122,13 +122,13 @@ func TestWhatEndedOrWasSkippedIsCalledByItsName(t *testing.T) {
 	o := singlePool(0, report.PoolReading{}, report.Pace{})
 	o.Batches = []report.BatchReading{{Batch: "dropped", EndedJobs: report.EndedJobs{Cancelled: 300}}}
 	o.Notes.Holds = []report.HoldNote{{Key: "batch:gone"}, {Key: "session:gone"}}
-	o.Notes.SkippedTicks = []report.TickNote{{At: fromNoon(0), Reason: "nightly: skipped, since its last run has not ended"}}
+	o.Notes.SkippedTicks = []report.TickNote{{At: fromNoon(0), Name: "nightly", Reason: "its last run has not ended"}}
 	s := Build(o, true, noon)
 	if s.Batches[0].State != Cancelled {
 		t.Errorf("a batch that was cancelled whole is %s", s.Batches[0].State)
 	}
 	if len(s.Notices) != 2 || !strings.HasPrefix(s.Notices[0].Text, "The batch gone is paused and has no jobs left.") ||
-		s.Notices[1].Text != "The schedule nightly skipped its run at 2027-01-02 12:00:00 UTC, since its last run has not ended." {
+		s.Notices[1].Text != "The schedule nightly skipped its run at 2027-01-02 12:00:00 UTC: its last run has not ended." {
 		t.Errorf("notices = %+v", s.Notices)
 	}
 }

@@ -30,9 +30,8 @@ type ScheduleNote struct{ Name, Error string }
 
 // TickNote is the latest tick that a schedule has skipped, if it has started no run since.
 type TickNote struct {
-	At store.Time
-	// Reason starts with the schedule's name.
-	Reason string
+	At           store.Time
+	Name, Reason string
 }
 
 // CrawlNote is a crawl that max_pages has cut in the last day.
@@ -61,11 +60,9 @@ const overviewHolds = `
 	SELECT key, reason, jobs, jobs = 10000 AND key NOT GLOB 'batch:*' AS more FROM counted`
 
 const overviewSkippedTicks = `
-	SELECT max(e.at) AS at, e.reason
-	FROM (SELECT at, reason FROM (SELECT * FROM events ORDER BY id DESC LIMIT 2000)
-		WHERE kind = 'schedule' AND instr(reason, ': skipped') LIMIT 200) e
-	CROSS JOIN schedules s ON s.name = substr(e.reason, 1, instr(e.reason, ': skipped') - 1)
-	WHERE s.enabled AND ifnull(s.error, '') = '' AND e.at > ifnull(s.last_run_at, '') GROUP BY s.id LIMIT 10`
+	SELECT s.name, r.started_at AS at, ifnull(r.reason, '') AS reason
+	FROM schedules s CROSS JOIN schedule_runs r ON r.id = (SELECT max(id) FROM schedule_runs WHERE schedule_id = s.id)
+	WHERE s.enabled AND ifnull(s.error, '') = '' AND r.state = 'skipped' LIMIT 10`
 
 func (n *OverviewNotes) read(r *readBatch, now time.Time) {
 	r.all(&n.Holds, overviewHolds)

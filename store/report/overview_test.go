@@ -77,12 +77,13 @@ func TestOverviewLeavesParkedJobsOutOfTheBacklog(t *testing.T) {
 
 func TestOverviewScansNoGrowingTable(t *testing.T) {
 	db := overviewDB(t, "SELECT 1")
-	scan := regexp.MustCompile(`^SCAN (jobs|j|lanes|minute_calls|minute_loads|c|l|m|n)$|AUTOMATIC`)
+	scan := regexp.MustCompile(`^SCAN (jobs|j|lanes|schedule_runs|r|minute_calls|minute_loads|c|l|m|n)$|AUTOMATIC`)
 	for query, args := range map[string][]any{
 		overviewPools: {""}, overviewToday: {""}, overviewMinutes: {""}, overviewCalls: nil, overviewBatches: nil,
 		overviewParked: {1}, overviewPaused: nil, overviewDue: {"single", 1, 1}, overviewHolds: nil,
 		overviewHosts: {"single", 1, true}, overviewLeased: {"single"}, overviewGrows: {"single", 1}, overviewLastRetry: {"single", 1},
-		overviewSkippedTicks: nil, selectStory: {1}, selectRedirects: {1}, selectFields: {1, 1, 1}, selectHosts: {"a", "a", 1},
+		overviewSkippedTicks: nil, selectStory: {1}, selectRedirects: {1}, selectRuns: {"a", 1}, selectChangedRuns: {"a", 1}, selectChanges: {1, 1, 1, 1},
+		selectFields: {1, 1, 1}, selectHosts: {"a", "a", 1},
 	} {
 		var steps []struct {
 			ID, Parent, NotUsed int

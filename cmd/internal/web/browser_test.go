@@ -121,7 +121,7 @@ func TestPageInABrowser(t *testing.T) {
 
 	click(`nav a[href="#/schedules"]`)
 	click("#page .title a")
-	b.await(`text("#page h2") === "a/b <img src=x>" && ` + onlyText)
+	b.await(`text("#page h2") === "a/b <img src=x>" && text("#page").includes("skipped") && text("#page .value") === "price: 9.5 → <img src=x>" && ` + onlyText)
 
 	for scheme, background := range map[string]string{"dark": "rgb(13, 18, 23)", "light": "rgb(244, 246, 248)"} {
 		_, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
@@ -147,7 +147,7 @@ func TestPageOnAPhone(t *testing.T) {
 	write(`UPDATE jobs SET url = url || '` + long + `', batch = '` + long + `' WHERE id = 2;
 		UPDATE schedules SET url = url || '` + long + `';
 		INSERT INTO events (at, kind, reason) VALUES (datetime('now'), 'crawl', '` + long + `')`)
-	for _, view := range []string{"", "activity?batch=" + long, "jobs?q=long", "jobs/2", "batches", "schedules"} {
+	for _, view := range []string{"", "activity?batch=" + long, "jobs?q=long", "jobs/2", "batches", "schedules", "schedules/a%2Fb%20%3Cimg%20src=x%3E"} {
 		b.run(`location.hash = "#/` + view + `"`)
 		b.await(`document.title.includes("` + strings.FieldsFunc(view+"/overview", unicode.IsPunct)[0] + `") && all("main")[0].innerText.includes("` + long + `")`)
 		b.await(`document.documentElement.scrollWidth <= 360 && [...all("main :not(svg *, select, input)")].every((e) => e.scrollWidth <= e.clientWidth + 1)`)

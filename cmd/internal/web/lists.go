@@ -18,9 +18,10 @@ import (
 
 const (
 	// searchPatience is how long one request looks for jobs.
-	searchPatience = 500 * time.Millisecond
-	longestSearch  = 8000
-	matchesOfAKind = 10
+	searchPatience  = 500 * time.Millisecond
+	longestSearch   = 8000
+	matchesOfAKind  = 10
+	runsPerSchedule = 10
 )
 
 func searchText(r *http.Request) (string, error) {
@@ -111,14 +112,20 @@ func (s *server) schedules(r *http.Request) (named[report.Schedule], error) {
 
 type schedulePage struct {
 	Schedule report.Schedule `json:"schedule"`
+	report.History
 }
 
 func (s *server) schedule(r *http.Request) (page schedulePage, err error) {
 	name := r.URL.Query().Get("name")
+	before, err := parseID("before", r.URL.Query().Get("before"))
+	if err != nil {
+		return page, badRequest(err)
+	}
 	found, err := status.Schedules(r.Context(), s.db, name, 1)
 	if len(found) == 0 || found[0].Name != name {
 		return page, cmp.Or(err, notFound("there is no schedule %q", name))
 	}
 	page.Schedule = found[0]
-	return page, nil
+	page.History, err = status.History(r.Context(), s.db, name, runsPerSchedule, rowsPerPage, before)
+	return page, err
 }

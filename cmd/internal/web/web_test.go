@@ -33,7 +33,12 @@ const rows = `
 	INSERT INTO minute_calls SELECT strftime('%Y-%m-%d %H:%M:00.000', started_at), endpoint, outcome,
 		count(*), sum(credits), sum(credits_billed), sum(bytes) FROM attempts GROUP BY 1, 2, 3;
 	INSERT INTO lanes (endpoint, host) VALUES ('single', 'shop.example');
-	INSERT INTO schedules (name, cron, url, headers) VALUES ('a/b <img src=x>', '@daily', 'https://ann:s3cret@shop.example/', '{"Cookie": "s3cret"}');
+	INSERT INTO schedules (name, cron, url, notify, headers)
+	VALUES ('a/b <img src=x>', '@daily', 'https://ann:s3cret@shop.example/', 'https://chat.example/s3cret', '{"Cookie": "s3cret"}');
+	INSERT INTO schedule_runs (schedule_id, schedule, batch, started_at, ended_at, state, reason, changed) VALUES
+		(1, 'a', 'other', datetime('now'), datetime('now'), 'incomplete', 'https://ann:s3cret@shop.example/ failed', 1),
+		(1, 'a', NULL, datetime('now'), datetime('now'), 'skipped', 'its last run has not ended', 0);
+	INSERT INTO run_changes (run_id, url, kind, field, old, new) VALUES (1, 'https://ann:s3cret@shop.example/', 'changed', 'price', '9.5', '"<img src=x>"');
 	UPDATE pool_states SET concurrency = 50, per_minute = 1200 WHERE endpoint = 'single'`
 
 // serve returns a handler on those rows, and a way to change them.
@@ -138,6 +143,9 @@ func TestAnswers(t *testing.T) {
 		{"/api/names?q=example", 200, `"hosts":[{"host":"shop.example"`},
 		{"/api/batches?from=o", 200, `{"rows":[{"batch":"other"`},
 		{"/api/schedules", 200, `"url":"https://shop.example/"`},
+		{"/api/schedule?name=a/b+%3Cimg+src=x%3E", 200, `"kind":"changed","field":"price","old":"9.5"`},
+		{"/api/schedule?name=a/b+%3Cimg+src=x%3E&before=1", 200, `"changes":[]`},
+		{"/api/status", 200, "UTC: its last run has not ended."},
 		{"/api/schedule?name=a", 404, "there is no schedule"},
 		{"/api/jobs/9", 404, "there is no job 9"},
 	} {

@@ -80,7 +80,7 @@ export function clock(iso) {
 
 const tones = {
   running: "good", done: "good", success: "good", enabled: "good", complete: "good", new: "good",
-  "partly stopped": "warn", incomplete: "warn", changed: "warn", moved: "warn",
+  "partly stopped": "warn", incomplete: "warn", skipped: "warn", changed: "warn", moved: "warn",
   paused: "warn", waiting: "warn", blocked: "warn", interrupted: "warn", application_error: "warn", application_fail: "warn",
   "not running": "bad", "no answer": "bad", unhealthy: "bad", broken: "bad", gone: "bad",
   stopped: "bad", failed: "bad", rate_limit: "bad", client_error: "bad", service_error: "bad", service_fail: "bad",
