@@ -59,7 +59,7 @@ func TestSeeds(t *testing.T) {
 				jobs, calls, crashes = jobs+len(h.jobs), calls+len(h.calls), crashes+len(h.crashes)
 				switch faults := h.judge(); {
 				case len(faults) > 0:
-					t.Errorf("%s\nreplay: go test ./scheduler/simulation -v -seed %d", h.tell(faults, *oneSeed != 0), seed)
+					t.Errorf("%s\nreplay: go test ./scheduler/simulation -v -run Seeds -seed %d", h.tell(faults, *oneSeed != 0), seed)
 				case *oneSeed != 0:
 					t.Log(h.tell(nil, true))
 				}
