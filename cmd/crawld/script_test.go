@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -44,6 +45,12 @@ func TestScripts(t *testing.T) {
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"exits": exits,
+			// recipe PAGE TEXT runs the first sh block of a page that holds TEXT, with $SITE as the shop.
+			"recipe": func(ts *testscript.TestScript, _ bool, args []string) {
+				all := shellRecipes(t, args[0])
+				recipe := all[slices.IndexFunc(all, func(block string) bool { return strings.Contains(block, args[1]) })]
+				ts.Check(ts.Exec("sh", "-ec", strings.ReplaceAll(recipe, "https://shop.example", ts.Getenv("SITE"))))
+			},
 			// recipes PAGE runs the sh blocks of a page of the docs, in order.
 			"recipes": func(ts *testscript.TestScript, _ bool, args []string) {
 				ts.Check(ts.Exec("sh", "-ec", strings.Join(shellRecipes(t, args[0]), "\n")))

@@ -32,6 +32,8 @@ func (f Format) IsFolder() bool { return f == Files || f == Markdown }
 // Export is one run of an export.
 type Export struct {
 	Results report.ExportRange
+	// Changes, unless it is nil, are the rows of JSON Lines or CSV in place of Results.
+	Changes *report.ChangeRange
 	Format  Format
 	// Text adds each page's text to JSON Lines and CSV.
 	Text bool

@@ -18,6 +18,9 @@ import (
 
 // writeTable writes JSON Lines or CSV, which have the same columns.
 func (e *Export) writeTable(ctx context.Context, out io.Writer) error {
+	if e.Changes != nil {
+		return e.writeChanges(ctx, out)
+	}
 	if e.Items != "" {
 		return e.writeItems(ctx, out)
 	}
