@@ -46,6 +46,7 @@ func (b *bench) watchFeatures() error {
 			bySQL("all of `changes`", "SELECT * FROM changes", 0, 1),
 			bySQL("the newest ten `changes`", "SELECT * FROM changes WHERE seq > (SELECT max(seq) - 10 FROM changes)", 1, 0),
 			bySQL("`runs`", "SELECT * FROM runs", 2, 0),
+			byWriting("export --changes --out", 50),
 			byPage("a schedule", "/api/schedule?name=nightly", "nightly"),
 		),
 		growthOnce("Retention by `jobs_days` of a run", size, func(n int) (cost, error) {
