@@ -315,3 +315,22 @@ func TestResultsShareCommitsAtAModestRate(t *testing.T) {
 		w.expect(`SELECT max(julianday(ended_at) - julianday(fetched_at)) * 86400 <= 1 FROM results`, "1")
 	})
 }
+
+func TestReloadShortensTheWaitForAHostsDelay(t *testing.T) {
+	for robots, delay := range map[string]time.Duration{"": 5 * time.Second, "User-agent: *\nCrawl-delay: 20": 20 * time.Second} {
+		t.Run(delay.String(), func(t *testing.T) {
+			simulate(t, func(w *world) {
+				w.cfg.Robots, w.cfg.DirectHost.Delay = true, time.Hour
+				w.answer = func(*visit) fetcher.Result { return ok(robots) }
+				w.add(3, "url", `'a.test/' || i`)
+				w.start()
+				w.pass(2 * time.Second)
+				w.cfg.DirectHost.Delay = 5 * time.Second
+				w.s.Reload(w.cfg)
+				w.pass(70 * time.Second)
+				w.expectStates("done|3")
+				w.expectSpacing("", delay)
+			})
+		})
+	}
+}

@@ -177,3 +177,18 @@ func TestAWaitRightAfterAResumeWaitsForAuto(t *testing.T) {
 		w.equal("moving at the resume", w.moving(), true)
 	})
 }
+
+func TestPagesThatComeAfterTheirLoginHasFailedWaitForIt(t *testing.T) {
+	simulate(t, func(w *world) {
+		w.answer = func(v *visit) fetcher.Result { return when(v.has("login") && v.nth == 1, status(401)) }
+		w.add(1, "url, session, priority", `'a.test/login', 's', 9`)
+		w.drain()
+		w.add(5, "url, session", `'a.test/page' || i, 's'`)
+		w.drain()
+		w.expectCalls("page", 0)
+		w.expect(`SELECT count(*) FROM waiting WHERE reason LIKE 'the login of session "s", job 1, failed%'`, "5")
+		w.exec(`UPDATE jobs SET state = 'queued' WHERE state = 'failed'`)
+		w.drain()
+		w.expectStates("done|6")
+	})
+}

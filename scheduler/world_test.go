@@ -100,7 +100,7 @@ func simulateFrom(t *testing.T, start time.Time, test func(*world)) {
 
 func newWorld(t tester) *world {
 	w := &world{t: t, answer: func(*visit) fetcher.Result { return ok("page") }}
-	w.cfg = Config{DefaultEndpoint: fetcher.Direct, UserAgent: "crawld", Config: dispatch.Config{
+	w.cfg = Config{Seed: 1, DefaultEndpoint: fetcher.Direct, UserAgent: "crawld", Config: dispatch.Config{
 		HasKey: true, DirectHost: dispatch.HostLimit{Concurrency: 2},
 		Limits: limit.Config{Plans: map[fetcher.Endpoint]limit.Plan{fetcher.Direct: {Concurrency: 16}}},
 	}}

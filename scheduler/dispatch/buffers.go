@@ -85,6 +85,15 @@ func (b *buffers) rest(p *pool, l *lane, until, now time.Time) {
 	changes.Rests = append(changes.Rests, l.rest(until, now))
 }
 
+// shortenDelay brings forward the end of a lane's wait for a longer delay than this one.
+func (b *buffers) shortenDelay(p *pool, l *lane, delay time.Duration, now time.Time) {
+	if delay < l.limit.Delay && l.readyAt().After(now) {
+		l.limit.Delay = delay
+		b.rest(p, l, l.readyAt(), now)
+		p.offer(l)
+	}
+}
+
 // restForPause rests a lane for the pause that h has just begun.
 func (b *buffers) restForPause(p *pool, l *lane, h *health, now time.Time) {
 	b.rest(p, l, h.pausedUntil, now)

@@ -56,6 +56,9 @@ func (d *Dispatcher) Configure(cfg Config, now time.Time) {
 	d.outbox.write().SpendingCap = &cfg.Limits.CreditsPerDay
 	d.outbox.write().HostLimits = cfg.hostLimitsJSON()
 	d.robots.forget()
+	for p, l := range d.pools.lanes() {
+		d.buffers.shortenDelay(p, l, cfg.HostLimit(p.endpoint, l.name).Delay, now)
+	}
 	d.buffers.hosts.configure(cfg, d.pools.lanes())
 	for p, l := range d.pools.lanes() {
 		d.buffers.giveBack(p, l, now, (*Call).beginsJob)

@@ -38,11 +38,12 @@ type Session struct {
 
 	deleted bool
 	// filling lets the jobs of an empty session go one at a time. They are not held
-	// again once firstFailed, since each hold costs as much as all its jobs.
-	filling     trial
-	firstFailed bool
-	turnedAway  streak
-	exit        health
+	// again once a first job has failed, since each hold costs as much as all its jobs,
+	// unless they show that it was their login.
+	filling    trial
+	failed     *firstJob
+	turnedAway streak
+	exit       health
 }
 
 func (s *Session) holdKey() queue.HoldKey {
@@ -60,6 +61,8 @@ type firstJob struct {
 	settled bool
 	// giveUpAt is zero while its call is under way.
 	giveUpAt time.Time
+	// failure is its error, once it has failed.
+	failure string
 }
 
 func (f *firstJob) hold() queue.Hold {
@@ -68,6 +71,10 @@ func (f *firstJob) hold() queue.Hold {
 	}
 	return queue.Hold{HoldKey: f.Session.holdKey(), Awaits: queue.AwaitsFirstJob, JobID: f.Lease.ID,
 		Reason: "waiting for the session's first job"}
+}
+
+func (f *firstJob) failedHold() queue.Hold {
+	return f.Session.loginHold(f.Lease.Job, "failed ("+f.failure+")")
 }
 
 const loginPending = "has not succeeded yet"
@@ -101,7 +108,10 @@ func (ss *sessions) offer(job *Job, now time.Time) {
 	first, lease := ss.first[s.Name], job.Lease
 	hold, held := ss.holds.Get(s.holdKey())
 	switch {
-	case first == nil && held && !hold.Admits(lease.Job), first == nil && s.firstFailed && !job.SendsData():
+	case first == nil && !held && s.failed != nil && lease.Priority < s.failed.Lease.Priority:
+		ss.holds.announce(s.failed.failedHold(), s.failed.Endpoint, now)
+		return
+	case first == nil && held && !hold.Admits(lease.Job), first == nil && s.failed != nil && !job.SendsData():
 		return
 	case first == nil:
 		awaited := hold.Awaits == queue.AwaitsLogin
@@ -142,12 +152,16 @@ func (ss *sessions) release(job *Job, report *queue.Report, now time.Time) {
 	first := ss.firstOf(job)
 	switch {
 	case first == nil:
-	case first.isLogin && report.Ending != nil && !job.Session.Filled:
-		ss.holds.announce(job.Session.loginHold(job.Lease.Job, "failed ("+report.Ending.Error+")"), job.Endpoint, now)
+	case report.Ending != nil && !job.Session.Filled:
+		first.failure = report.Ending.Error
+		if first.isLogin {
+			ss.holds.announce(first.failedHold(), job.Endpoint, now)
+		} else {
+			job.Session.failed = first
+		}
 		ss.drop(first)
 	case report.Ending != nil, job.Lease.Void(), job.Lease.Expired(now), report.Hold != queue.HoldKey{},
 		report.WakeAt.Sub(now) > longestPause:
-		job.Session.firstFailed = report.Ending != nil
 		ss.drop(first)
 	default:
 		first.giveUpAt = times.Latest(report.WakeAt, now).Add(firstPatience)

@@ -61,9 +61,10 @@ type Rest struct {
 	Pauses int
 }
 
-// rest records a rest, unless a longer one is in force.
+// rest records a rest, unless a longer pause is in force.
 func (tx *Tx) rest(rest Rest) {
-	tx.conn.Exec(`UPDATE lanes SET ready_at = ?1, reason = ?2, trouble = nullif(?4, 0) WHERE id = ?3 AND ifnull(ready_at, '') < ?1`,
+	tx.conn.Exec(`UPDATE lanes SET ready_at = ?1, reason = ?2, trouble = nullif(?4, 0)
+		WHERE id = ?3 AND (trouble IS NULL OR ready_at < ?1)`,
 		atOrAfter(rest.Until), rest.Reason, tx.laneID(rest.Endpoint, rest.Host), rest.Pauses)
 }
 
