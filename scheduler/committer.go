@@ -215,7 +215,7 @@ func (c *committer) explainIdle(tx *queue.Tx, leased []*dispatch.Call) {
 // admit is the store's one call back. It warns of jobs that wait for a setting.
 func (c *committer) admit(job *queue.Job) (*queue.Hold, error) {
 	cfg := c.config.Load()
-	hold, err := rules.Admit(job, cfg.UsualEndpoint(), &c.forms)
+	hold, err := rules.Admit(job, cfg.usualEndpoint(), &c.forms)
 	switch {
 	case hold != nil:
 		c.warnOnce("jobs are waiting: " + hold.Reason)

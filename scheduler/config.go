@@ -29,8 +29,8 @@ type Config struct {
 	IdlePoll time.Duration
 }
 
-// UsualEndpoint is where jobs go that name no endpoint; empty if they must wait.
-func (c *Config) UsualEndpoint() fetcher.Endpoint {
+// usualEndpoint is where jobs go that name no endpoint; empty if they must wait.
+func (c *Config) usualEndpoint() fetcher.Endpoint {
 	if c.DefaultEndpoint == "" && !c.HasKey {
 		return fetcher.Direct
 	}
