@@ -53,9 +53,21 @@ ALTER TABLE crawls ADD COLUMN last_seq INTEGER /* results.seq when a page of it 
 ALTER TABLE crawls ADD COLUMN from_0_1 INTEGER NOT NULL DEFAULT 0 /* begun by 0.1.0, whose URLs are in lookups alone */;
 ALTER TABLE crawls ADD COLUMN incomplete TEXT /* NULL, or why it cannot have reached all that it was asked to */
     GENERATED ALWAYS AS (coalesce(gap, iif(followed = 0, dead_end, NULL),
-        iif(cut_at IS NULL, NULL, 'it reached max_pages (' || max_pages || ')'))) VIRTUAL;
+        iif(cut_at IS NULL, NULL, 'it reached max_pages (' || max_pages || ')'),
+        iif(left_max_pages = 0, NULL, 'the pages with the links that max_pages left out have been deleted'))) VIRTUAL;
 
 UPDATE crawls SET from_0_1 = 1, followed = pages - 1;
+
+CREATE INDEX crawls_resumable ON crawls (id) WHERE cut_at IS NOT NULL AND pages < max_pages;
+
+-- +goose StatementBegin
+CREATE TRIGGER jobs_max_pages_edited AFTER UPDATE OF max_pages ON jobs
+WHEN NEW.crawl_id IS NULL AND typeof(NEW.max_pages) = 'integer'
+BEGIN
+    -- 0.1.0 kept no links to go on from.
+    UPDATE crawls SET max_pages = NEW.max_pages WHERE id = NEW.id AND (cut_at IS NULL OR NOT from_0_1);
+END;
+-- +goose StatementEnd
 
 CREATE TABLE crawl_urls (
     -- Each distinct URL that a crawl has met, in the one spelling by which it is known.
@@ -72,10 +84,12 @@ CREATE TABLE page_links (
     -- The links of each page of a crawl. Read it through the view links.
     job_id   INTEGER PRIMARY KEY,
     crawl_id INTEGER NOT NULL,
+    gap      TEXT, -- why paging stopped early here
     links    TEXT NOT NULL -- JSON array of crawl_urls.n, or of [n, kind + flags] with the URL if it is spelt otherwise
 );
 
 CREATE INDEX page_links_crawl ON page_links (crawl_id);
+CREATE INDEX page_links_gaps ON page_links (crawl_id) WHERE gap IS NOT NULL;
 
 CREATE TABLE crawl_cookies (
     -- Live cookies of the crawls that name no session: treat this table as a secret. A row goes when its crawl ends.

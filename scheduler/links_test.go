@@ -214,6 +214,8 @@ func TestPaging(t *testing.T) {
 		"path": {next: "$.next", want: "POST /l POST /2", pages: map[string]page{"a.test/l": ok(`{"next": "/2"}`), "a.test/2": ok(`{"next": false}`)}},
 		"cursor that repeats": {next: "?after=$.last", want: "POST /l POST /l?after=7 POST /l?after=a%26b", pages: map[string]page{
 			"a.test/l": ok(`{"last": 7}`), "a.test/l?after=7": ok(`{"last": "a&b"}`), "a.test/l?after=a%26b": ok(`{"last": 7}`)}},
+		"an object": {next: "$.next", want: "POST /l", pages: map[string]page{"a.test/l": ok(`{"next": {"href": "/2"}}`)},
+			incomplete: "paging stopped at https://a.test/l, where next cannot be read: it gives a list or an object, where one of its members is wanted"},
 		"another site": {next: "$.next", want: "POST /l", pages: map[string]page{"a.test/l": ok(`{"next": "https://b.test/2"}`)},
 			incomplete: "paging stopped at https://a.test/l, whose next page is on another site: https://b.test/2"},
 	} {
@@ -377,5 +379,64 @@ func TestALoginInTheURLGoesWithEveryLinkInItsSite(t *testing.T) {
 		w.exec(`INSERT INTO jobs (url, depth, include, follow) VALUES ('https://ann:pw@a.test/', 1, '//(b.)?a.test', '{"subdomains": true}')`)
 		w.drain()
 		w.expect(`SELECT url FROM jobs WHERE id > 1`, "https://ann:pw@a.test/1 https://ann:pw@a.test/2 http://a.test/3 https://b.a.test/")
+	})
+}
+
+func TestAListingsPageThatIsNotJSONFailsAndCanBeRetried(t *testing.T) {
+	for _, broken := range []string{"<h1>Back soon</h1>", `{"items": [1,`} {
+		t.Run(broken, func(t *testing.T) {
+			simulate(t, func(w *world) {
+				w.answer = func(v *visit) fetcher.Result {
+					switch {
+					case v.has("/3"):
+						return ok("")
+					case !v.has("/2"):
+						return ok(`{"next": "/2"}`)
+					case v.nth == 1:
+						return ok(broken)
+					}
+					return ok(`{"next": "/3"}`)
+				}
+				w.add(1, "url, next", `'a.test/', '$.next'`)
+				w.drain()
+				w.expectStates("done|1 failed|1")
+				w.exec(`UPDATE jobs SET state = 'queued' WHERE state = 'failed'`)
+				w.drain()
+				w.expectStates("done|3")
+			})
+		})
+	}
+}
+
+func TestPagingThatIsMendedIsNoLongerIncomplete(t *testing.T) {
+	simulate(t, func(w *world) {
+		w.answer = site(map[string]fetcher.Result{"a.test/": ok(`{"next": {"href": "/2"}}`), "a.test/2": ok(`{}`)})
+		w.add(1, "url, next", `'a.test/', '$.next'`)
+		w.drain()
+		w.expect(`SELECT pages, incomplete IS NULL FROM crawls`, "1|0")
+		w.exec(`UPDATE jobs SET next = '$.next.href', state = 'queued'`)
+		w.drain()
+		w.expect(`SELECT pages, incomplete IS NULL FROM crawls`, "2|1")
+	})
+}
+
+func TestRaisingMaxPagesResumesACutCrawl(t *testing.T) {
+	simulate(t, func(w *world) {
+		w.answer = site(map[string]fetcher.Result{
+			"a.test/": links("/1", "/2", "/3"), "a.test/1": links("/4"), "a.test/2": ok(""), "a.test/3": links("/5"),
+			"a.test/4": links("/deep"), "a.test/5": ok(""),
+		})
+		const progress = `SELECT pages, left_max_pages, left_depth, incomplete FROM crawls`
+		w.add(1, "url, depth, max_pages", `'a.test/', 2, 2`)
+		w.drain()
+		w.expect(progress, "2|3|0|it reached max_pages (2)")
+		w.exec(`UPDATE jobs SET max_pages = 4 WHERE id = 1`)
+		w.drain()
+		w.expect(progress, "4|2|0|it reached max_pages (4)")
+		w.exec(`UPDATE jobs SET max_pages = 100 WHERE id = 1`)
+		w.restart()
+		w.drain()
+		w.expect(progress, "6|0|1|")
+		w.expectCalls("", 6)
 	})
 }

@@ -53,6 +53,9 @@ func crawlLines(c report.Crawl) (lines []string) {
 	if c.Incomplete != "" {
 		lines = append(lines, fmt.Sprintf("the crawl from %s is incomplete: %s", start, c.Incomplete))
 	}
+	if c.Left[store.LeftMaxPages] > 0 && !c.Intended {
+		lines = append(lines, fmt.Sprintf("to go on with it: UPDATE jobs SET max_pages = %d WHERE id = %d", 10*c.Pages, c.ID))
+	}
 	if c.Crowd.URLs > 0 {
 		line := fmt.Sprintf("in the crawl from %s, %s end at one page: %s", start, counted(int64(c.Crowd.URLs), "URL"), weburl.Redact(c.Crowd.URL))
 		if c.Walled() {

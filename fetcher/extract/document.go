@@ -239,6 +239,12 @@ func (d *Document) sourceOf(m match) string {
 	return writtenText(d.tree().Node(at))
 }
 
+// IsJSON is whether a path can be looked for in the page.
+func (d *Document) IsJSON() bool {
+	_, isJSON := d.jsonOf(selector.Root)
+	return isJSON
+}
+
 // jsonOf reads the page, an element or a string as JSON. Other data already is that.
 func (d *Document) jsonOf(m match) (value any, isJSON bool) {
 	switch m := m.(type) {

@@ -206,12 +206,15 @@ func (v *Value) matches(d *Document, inside match) iter.Seq[match] {
 	}
 }
 
-// Text gives the value's first match on a page. A JSON number or boolean is
-// given as written, and no match, null, a list or an object as "". The error is
-// that of Document.Err.
+// Text gives the value's first match on a page. A JSON number or boolean is given as
+// written, and no match, null or an empty list or object as "". The error is that of
+// Document.Err, or says that the match is a list or an object.
 func (v *Value) Text(d *Document) (string, error) {
 	var text string
 	for found := range v.matches(d, selector.Root) {
+		if hasMembers(found) {
+			return "", errors.New("it gives a list or an object, where one of its members is wanted")
+		}
 		text = d.textOf(found)
 		break
 	}
@@ -219,4 +222,10 @@ func (v *Value) Text(d *Document) (string, error) {
 		return "", err
 	}
 	return text, nil
+}
+
+func hasMembers(m match) bool {
+	list, _ := m.([]any)
+	object, _ := m.(map[string]any)
+	return len(list) > 0 || len(object) > 0
 }

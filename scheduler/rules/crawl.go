@@ -148,8 +148,10 @@ func (t *Task) follow(got Page, document *extract.Document, r *fetcher.Result, e
 	case end.State != store.Done:
 	case t.readsSitemap(got):
 		if err := reader.readSitemap(got.Body, t.seeksSitemap()); err != nil {
-			end.State, end.Outcome, end.Error = store.Failed, string(fetcher.ApplicationError), err.Error()
+			failUnread(end, err.Error())
 		}
+	case t.lacksItsJSON(got, document):
+		failUnread(end, "the page is not JSON, so next cannot be read and paging stops here")
 	case !left, job.Role == queue.AssetRole && s.follow.External == externalAssets:
 		reader.readPage(got, document, r.Header, t.SendsData())
 	case job.ParentID == 0:
@@ -160,4 +162,9 @@ func (t *Task) follow(got Page, document *extract.Document, r *fetcher.Result, e
 		return cmp.Or(found.Gap, found.DeadEnd)
 	}
 	return found.Gap
+}
+
+// failUnread fails a job whose page came, but does not say how the crawl goes on.
+func failUnread(end *queue.Ending, why string) {
+	end.State, end.Outcome, end.Error = store.Failed, string(fetcher.ApplicationError), why
 }

@@ -115,7 +115,11 @@ func (lr *linkReader) addNext(u weburl.URL, unreadable error, resend bool) {
 		lr.add(u, way, store.LeftOutside)
 	default:
 		u = lr.asFollowed(u)
-		lr.add(u, way, lr.forbids(u))
+		whyNot := lr.forbids(u)
+		if whyNot == store.LeftLogout {
+			lr.found.Gap = fmt.Sprintf("paging stopped at %s, whose next page may sign the crawl out", lr.asked.Redacted())
+		}
+		lr.add(u, way, whyNot)
 	}
 }
 

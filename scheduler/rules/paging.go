@@ -1,6 +1,8 @@
 package rules
 
 import (
+	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"net/http"
@@ -19,6 +21,8 @@ type paging struct {
 	// which asURL resolves.
 	value, asURL *extract.Value
 	param        string
+	// inJSON is whether value is a path in the whole page.
+	inJSON bool
 }
 
 // parsePaging returns nil for an empty column.
@@ -39,6 +43,7 @@ func parsePaging(text string, follow follow) (_ *paging, err error) {
 			return nil, fmt.Errorf("next sets the parameter %q, which follow drops", p.param)
 		}
 	}
+	p.inJSON = strings.HasPrefix(strings.TrimSpace(text), "$")
 	if p.value, err = extract.ParseValue(text); err == nil && p.param == "" {
 		p.asURL, err = extract.ParseValue(text + " | url")
 	}
@@ -57,6 +62,14 @@ func (p *paging) paramName() string {
 		return ""
 	}
 	return p.param
+}
+
+// lacksItsJSON is whether a page of a JSON listing holds something else, such as a notice
+// of maintenance. That is not the listing's end, as an empty answer is.
+func (t *Task) lacksItsJSON(got Page, document *extract.Document) bool {
+	first := cmp.Or(t.Lease.Start, &t.Lease.Input)
+	isListing := t.form.next != nil && t.form.next.inJSON && first.Depth == 0 && !first.Sitemap
+	return isListing && len(bytes.TrimSpace(got.Body)) > 0 && !document.IsJSON() && document.Err() == nil
 }
 
 // find returns the page after the one that was asked for at asked and came from final,

@@ -12,6 +12,9 @@ import (
 func (tx *Tx) Advance() {
 	tx.releaseLifted()
 	tx.takeInbox()
+	if tx.unadmitted {
+		tx.resumeCrawls()
+	}
 	tx.admitWaiting()
 	if tx.Outside || len(tx.counts) > 0 {
 		tx.noteMissingBatches()

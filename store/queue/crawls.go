@@ -13,7 +13,7 @@ type crawl struct {
 	pages, followed, maxPages int
 	left                      store.LeftOut
 	cutAt                     store.Time
-	deadEnd, gap              string
+	deadEnd                   string
 	fromRelease01             bool
 	// urls is the number of the last URL that it has met.
 	urls    int64
@@ -27,10 +27,10 @@ func (tx *Tx) crawlOf(job *Job, maxPages int) *crawl {
 		return c
 	}
 	c := &crawl{id: id, pages: 1, maxPages: maxPages}
-	tx.conn.Row(`SELECT pages, followed, max_pages, cut_at, dead_end, gap, from_0_1,
+	tx.conn.Row(`SELECT pages, followed, max_pages, cut_at, dead_end, from_0_1,
 			(SELECT max(n) FROM crawl_urls WHERE crawl_id = ?1), `+store.LeftOutColumns+` FROM crawls WHERE id = ?1`, []any{id},
 		append([]any{sqlconn.Integer(&c.pages), sqlconn.Integer(&c.followed), sqlconn.Integer(&c.maxPages), (*sqlconn.LooseTime)(&c.cutAt),
-			(*sqlconn.Text)(&c.deadEnd), (*sqlconn.Text)(&c.gap), (*sqlconn.Flag)(&c.fromRelease01), sqlconn.Integer(&c.urls)},
+			(*sqlconn.Text)(&c.deadEnd), (*sqlconn.Flag)(&c.fromRelease01), sqlconn.Integer(&c.urls)},
 			c.left.Counts()...)...)
 	tx.crawls[id] = c
 	return c
@@ -98,9 +98,10 @@ func (tx *Tx) saveCrawls() {
 	}
 	rows := tx.conn.Bulk(saveMetURLs)
 	for _, c := range tx.crawls {
-		tx.conn.Exec(`INSERT OR REPLACE INTO crawls (id, pages, followed, max_pages, cut_at, dead_end, gap, from_0_1, `+
-			store.LeftOutColumns+`, last_seq) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, (SELECT max(seq) FROM endings))`,
-			append([]any{c.id, c.pages, c.followed, c.maxPages, c.cutAt, sqlconn.OrNull(c.deadEnd), sqlconn.OrNull(c.gap), c.fromRelease01},
+		tx.conn.Exec(`INSERT OR REPLACE INTO crawls (id, pages, followed, max_pages, cut_at, dead_end, from_0_1, `+
+			store.LeftOutColumns+`, last_seq, gap) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, (SELECT max(seq) FROM endings),
+			(SELECT gap FROM page_links INDEXED BY page_links_gaps WHERE crawl_id = ?1 AND gap IS NOT NULL))`,
+			append([]any{c.id, c.pages, c.followed, c.maxPages, c.cutAt, sqlconn.OrNull(c.deadEnd), c.fromRelease01},
 				c.left.Counts()...)...)
 		for _, u := range c.unsaved {
 			u.unsaved = false

@@ -28,7 +28,7 @@ type nearer struct {
 // pagesAtOnce bounds the stored links in memory.
 const pagesAtOnce = 512
 
-var savePageLinks = sqlconn.NewBulkStatement("job_id, crawl_id, links", `INSERT OR REPLACE INTO page_links ($columns) $rows`)
+var savePageLinks = sqlconn.NewBulkStatement("job_id, crawl_id, gap, links", `INSERT OR REPLACE INTO page_links ($columns) $rows`)
 
 // followLinks stores the links of the pages among ends, and queues what they lead to.
 func (tx *Tx) followLinks(ends []ended) {
@@ -40,11 +40,16 @@ func (tx *Tx) followLinks(ends []ended) {
 		}
 		page := tx.linkedPageOf(end)
 		if len(page.edges) > 0 || end.job.Role == PageRole {
-			rows.Integer(page.job.ID).Integer(page.crawl.id).Text(packEdges(page.edges))
+			rows.Integer(page.job.ID).Integer(page.crawl.id).Text(end.Found.Gap).Text(packEdges(page.edges))
 			pages = append(pages, page)
 		}
 	}
 	rows.Flush()
+	tx.followOn(pages)
+}
+
+// followOn queues what pages lead to, and then what the pages that they bring nearer lead to.
+func (tx *Tx) followOn(pages []*linkedPage) {
 	for shorter := tx.spread(pages); len(shorter) > 0 && !tx.Failed(); {
 		further := map[int64]nearer{}
 		for ids := range slices.Chunk(tx.bringNearer(shorter), pagesAtOnce) {
@@ -57,7 +62,7 @@ func (tx *Tx) followLinks(ends []ended) {
 func (tx *Tx) linkedPageOf(end ended) *linkedPage {
 	found := end.Found
 	c := tx.crawlOf(end.job, found.MaxPages)
-	c.deadEnd, c.gap = cmp.Or(c.deadEnd, found.DeadEnd), cmp.Or(c.gap, found.Gap)
+	c.deadEnd = cmp.Or(c.deadEnd, found.DeadEnd)
 	page := &linkedPage{job: *end.job, crawl: c, edges: make([]edge, len(found.Links))}
 	page.job.Batch = end.batch
 	if depth, known := tx.met.depths[end.job.ID]; known {

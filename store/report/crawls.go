@@ -11,6 +11,7 @@ import (
 
 // Crawl says what a crawl has left out.
 type Crawl struct {
+	ID    int64
 	URL   string
 	Pages int
 	Left  store.LeftOut
@@ -51,19 +52,16 @@ func (w *Wait) crawls() (crawls []Crawl, err error) {
 	}
 	defer rows.Close()
 	for rows.Next() {
-		var (
-			id int64
-			c  Crawl
-		)
-		err := rows.Scan(append([]any{&id, (*sqlconn.Text)(&c.URL), &c.Pages, (*sqlconn.Text)(&c.Incomplete), (*sqlconn.Flag)(&c.Intended)},
+		var c Crawl
+		err := rows.Scan(append([]any{&c.ID, (*sqlconn.Text)(&c.URL), &c.Pages, (*sqlconn.Text)(&c.Incomplete), (*sqlconn.Flag)(&c.Intended)},
 			c.Left.Counts()...)...)
 		if err == nil && c.Pages >= leastCrowd {
-			c.Crowd, err = w.crowdIn(id)
+			c.Crowd, err = w.crowdIn(c.ID)
 		}
 		if err != nil {
 			return nil, err
 		}
-		if c != (Crawl{URL: c.URL, Pages: c.Pages}) {
+		if c != (Crawl{ID: c.ID, URL: c.URL, Pages: c.Pages}) {
 			crawls = append(crawls, c)
 		}
 	}

@@ -110,6 +110,7 @@ func (s scope) outlook(db *store.DB, now time.Time) (outlook Outlook, err error)
 			ifnull(sum(jobs) FILTER (WHERE state = 'failed'), 0), ifnull(sum(jobs) FILTER (WHERE state = 'cancelled'), 0),
 			(SELECT ifnull(sum(credits_billed), 0) FROM batch_calls j WHERE `+inBatch+`),
 			EXISTS (SELECT 1 FROM schedules WHERE copy_after IS NOT NULL AND last_run_at <= :runs) OR `+reportingRuns+`
+				OR EXISTS (SELECT 1 FROM (`+tables.SelectResumable+`) c CROSS JOIN jobs j ON j.id = c.id WHERE `+inScope+`)
 				OR EXISTS (SELECT 1 FROM leases l, json_each(l.jobs) k CROSS JOIN jobs j ON j.id = k.value
 					WHERE `+tables.LeaseHolds+` AND `+inScope+`)
 		FROM job_counts j WHERE `+inBatch, append(s.args(), sql.Named("now", store.At(now)))...).

@@ -41,3 +41,6 @@ const BodyColumns = "id, request_check, hash, etag, last_modified, content_type,
 
 // MessageBatch is the batch of the jobs that POST to a hook. They are not the user's work.
 const MessageBatch = "crawld:notify"
+
+// SelectResumable gives the crawls that max_pages has cut, and that have room again.
+const SelectResumable = `SELECT id FROM crawls INDEXED BY crawls_resumable WHERE cut_at IS NOT NULL AND pages < max_pages`
