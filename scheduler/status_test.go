@@ -57,6 +57,19 @@ func TestAPoolWithAnEmptyBufferSaysWhatItsJobsWaitFor(t *testing.T) {
 	})
 }
 
+func TestAHostsDelayStaysTheReasonWhileTheBufferIsRefilled(t *testing.T) {
+	simulate(t, func(w *world) {
+		w.cfg.DirectHost.Delay = 250 * time.Millisecond
+		w.add(100, "url", `'a.test/' || i`)
+		w.start()
+		w.pass(3 * time.Second)
+		for range 100 {
+			w.pass(70 * time.Millisecond)
+			w.expectBound(fetcher.Direct, "hosts")
+		}
+	})
+}
+
 func TestResumeLiftsARestThatOutlastedARestart(t *testing.T) {
 	simulate(t, func(w *world) {
 		w.answer = func(v *visit) fetcher.Result { return when(v.n == 1, busy(429, 24*time.Hour)) }

@@ -5,6 +5,7 @@ import (
 
 	"crawld/fetcher"
 	"crawld/scheduler/internal/times"
+	"crawld/scheduler/limit"
 	"crawld/scheduler/rules"
 	"crawld/store/queue"
 )
@@ -31,6 +32,7 @@ func (d *Dispatcher) Leased(calls []*Call, now time.Time) {
 	leased := map[fetcher.Endpoint]int{}
 	for _, c := range calls {
 		leased[c.Request.Endpoint]++
+		d.pools.of(c.Request.Endpoint).idle = limit.BoundNone
 		c.jitter = d.random.Float64()
 		if !d.buffers.stopping {
 			d.sessions.offer(c.Job, now)

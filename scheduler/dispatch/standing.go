@@ -36,7 +36,7 @@ type standing struct {
 	pausedByUser      bool
 	// halt is the bound of a pause or stop, and detained is why the last lane was parked.
 	halt, detained limit.Bound
-	// idle is the bound while the buffer is empty: the last one, unless a call has started since.
+	// idle is the bound while the buffer is empty: the last one since the pool got leases.
 	idle limit.Bound
 	load load
 	// saved is the state that was last sent to the store.

@@ -184,7 +184,6 @@ func (d *Dispatcher) start(p *pool, now time.Time) {
 	c.slot = d.governor.Start(p.endpoint, l.name, now)
 	p.count(l, +1)
 	p.started.tick(now)
-	p.idle = limit.BoundNone
 	p.load.count(+1, now, &d.outbox)
 	if c.hop == nil {
 		p.load.starts[now.Unix()]++

@@ -51,8 +51,8 @@ func TestETAAndWhyKnowEachCeiling(t *testing.T) {
 	}{
 		"slots": {4000, reading{BoundBy: "slots", Learned: "per_minute,concurrency"}, pace{},
 			"10s", "Bound by slots: 50 calls may run at once (learned), and one takes about 125ms.", Running},
-		"a burst that fits the minute": {800, reading{PerMinute: 1200, InFlight: 1}, pace{}, "2s", "No limit", Running},
-		"a burst that does not":        {1300, reading{PerMinute: 1200, InFlight: 1}, pace{}, "1m 05s", "No limit", Running},
+		"a burst that fits the minute": {800, reading{PerMinute: 1200}, pace{}, "2s", "only just taken up", Running},
+		"a burst that does not":        {1300, reading{PerMinute: 1200}, pace{}, "1m 05s", "only just taken up", Running},
 		"a standing backlog": {12000, reading{PerMinute: 1200, BoundBy: "minute"}, pace{Starts: started(20, -119, 0)},
 			"10m 00s", "Bound by the minute: 1,200 calls are allowed in any 60 seconds.", Running},
 		"paced after a burst": {1140, reading{PerMinute: 1200, BoundBy: "minute"}, pace{Starts: append(started(400, -62, -60), started(20, -2, 0)...)},
@@ -62,7 +62,7 @@ func TestETAAndWhyKnowEachCeiling(t *testing.T) {
 		"a retry is far off":      {1, reading{BoundBy: "retry"}, pace{LastRetryAt: fromNoon(time.Hour)}, "", "tried again", Waiting},
 		"a crawl is finding more": {4000, reading{BoundBy: "slots"}, pace{Grows: true}, "", "Bound by slots", Running},
 		"lost calls":              {4000, reading{BoundBy: "lost_calls"}, pace{}, "", "lost in a crash", Waiting},
-		"three days of a quota":   {5000, reading{Concurrency: 5, PerDay: 2000, InFlight: 1}, pace{}, "1d 12h", "No limit", Running},
+		"three days of a quota":   {5000, reading{Concurrency: 5, PerDay: 2000}, pace{}, "1d 12h", "only just taken up", Running},
 		"a pause": {400, reading{State: "paused", Reason: "cooldown", ResumesAt: fromNoon(30 * time.Second)}, pace{},
 			"31s", "Paused until 12:00:30 UTC (in 30s): FourA asked for a cooldown", Paused},
 		"a stop, then two days of a quota": {3000, reading{Concurrency: 5, PerDay: 2000, State: "stopped", Reason: "plan_limit_credits", ResumesAt: fromNoon(60 * time.Hour)}, pace{},
@@ -72,6 +72,7 @@ func TestETAAndWhyKnowEachCeiling(t *testing.T) {
 		"no key":            {500, reading{State: "stopped", Reason: "no_key"}, pace{}, "", "Set FOURA_API_KEY", Stopped},
 		"paused by you":     {500, reading{State: "paused", Reason: "paused by you"}, pace{}, "", "crawld resume single", Paused},
 		"an unknown reason": {500, reading{State: "stopped", Reason: "plan_limit_new"}, pace{}, "", "Stopped: plan_limit_new.", Stopped},
+		"all in flight":     {3, reading{InFlight: 3}, pace{}, "", "No limit holds it back", Running},
 		"nothing to do":     {0, reading{}, pace{}, "", "Idle: nothing is queued.", Idle},
 	} {
 		t.Run(name, func(t *testing.T) {

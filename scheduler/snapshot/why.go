@@ -86,7 +86,7 @@ func (s *Snapshot) why(p *Pool) string {
 	case dispatch.BoundStorage:
 		return "Bound by storage: results arrive faster than the disk takes them."
 	}
-	if p.InFlight == 0 {
+	if p.Backlog > p.InFlight {
 		return "The daemon has only just taken up its next jobs."
 	}
 	return "No limit holds it back: every job that is due has been started."
