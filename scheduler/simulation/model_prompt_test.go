@@ -140,6 +140,7 @@ func pauseAfter(failuresInARow int) time.Duration {
 
 // hostResting returns when a host was paused, probed or slowed for its failures. A broken URL's job
 // counts against its host once, but for the times when the job in question was away and could not probe.
+// A hop that is in line goes before it too.
 func (h *history) hostResting(site *site, endpoint string, away spans) (resting spans) {
 	inARow, slowdown, failures := 0, time.Duration(0), map[*page]int{}
 	for _, c := range filter(h.calls, func(c *call) bool { return h.settings.sharesHost(site, endpoint, c) }) {
@@ -150,14 +151,14 @@ func (h *history) hostResting(site *site, endpoint string, away spans) (resting 
 			resting = append(resting, c.span) // it may be the probe
 		}
 		switch {
-		case (throttled || c.met(silence) || c.lost()) && (hostsOwn || failures[c.page] < max(jobs, 1) || away.has(c.from)):
+		case (throttled || c.met(silence) || c.lost()) && (hostsOwn || failures[c.page] < max(jobs, 1) || away.has(c.from) || c.isHop()):
 			inARow++
 			failures[c.page] += either(away.has(c.from), 0, 1)
 			resting = append(resting, span{c.from, c.to + max(pauseAfter(inARow), 2*time.Second)})
 			if throttled {
 				slowdown = min(max(2*slowdown, 50*time.Millisecond), 30*time.Second)
 			}
-		case c.gotPage() && c.endpoint == endpoint && !spans(resting[:max(len(resting)-1, 0)]).has(c.to):
+		case c.gotPage() && c.endpoint == endpoint && !resting[:max(len(resting)-1, 0)].has(c.to):
 			inARow = 0
 		}
 		resting = append(resting, span{c.from, c.from + slowdown})

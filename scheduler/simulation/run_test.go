@@ -129,7 +129,9 @@ func (r *run) logInAgain() {
 		WHERE key GLOB 'session:*' AND NOT EXISTS (SELECT 1 FROM waiting WHERE job_id = holds.job_id)`))
 	for _, name := range names {
 		r.say("log in again, and resume the session " + name)
-		r.requeue(`id = (SELECT min(id) FROM jobs WHERE session = ?) AND state IN ('done', 'failed', 'cancelled')`, name)
+		const login = `id = (SELECT min(id) FROM jobs WHERE session = ?)`
+		r.order(`UPDATE jobs SET priority = 99 WHERE `+login, name) // the user may have raised its pages
+		r.requeue(login+` AND state IN ('done', 'failed', 'cancelled')`, name)
 		r.order(`DELETE FROM sessions WHERE name = ?`, name)
 	}
 }
