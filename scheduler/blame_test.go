@@ -209,15 +209,16 @@ func TestACrashBooksOnlyCallsThatCouldHaveBeenMade(t *testing.T) {
 	simulate(t, func(w *world) {
 		w.cfg.Limits.Plans[fetcher.Browser] = limit.Plan{Concurrency: 5}
 		w.answer = taking(5 * time.Second)
+		w.add(20, "url, endpoint", `'a.test/' || i, 'browser'`)
 		w.start()
 		for i := range 40 {
-			w.add(5, "url, endpoint, priority", fmt.Sprintf(`'h' || i || '.test/%d', 'browser', %[1]d`, i))
+			w.add(5, "url, endpoint, priority", fmt.Sprintf(`'a.test/%d/' || i, 'browser', %[1]d`, i))
 			w.pass(100 * time.Millisecond)
 		}
 		w.crash()
 		w.start()
 		lost := w.count(`SELECT count(*) FROM attempts WHERE outcome = 'interrupted'`)
-		w.check(lost >= 5 && lost <= 15, "%d calls booked for 5 slots", lost)
+		w.check(lost >= 5 && lost <= 10, "%d calls booked for 5 slots", lost)
 	})
 }
 

@@ -209,13 +209,17 @@ func (p *pool) demand(slots, inFlight int, now time.Time) *queue.Demand {
 		Marked: maxBuffered, Waiting: map[queue.Precedence]int{}, Rooms: map[string]queue.Room{}, NewHost: queue.Room{Jobs: firstFew},
 	}
 	if p.endpoint != fetcher.Direct {
-		// After a crash each marked lease is booked as a call that may have been billed.
-		demand.Marked = 2 * max(slots, p.started.ahead(now, ranDry))
+		// After a crash each marked lease is booked as a call that may have been billed, so
+		// those are only as many as can start before the next commit.
+		demand.Marked = max(slots, p.started.ahead(now, false)) - min(inFlight, 1)*firstFew
 	}
 	p.wanted = demand.Jobs
 	for name, l := range p.lanes {
 		if room := l.room(now); room != demand.NewHost {
 			demand.Rooms[name] = room
+		}
+		if l.inFlight > 0 {
+			demand.Marked += firstFew // each further busy host keeps its own next jobs
 		}
 		counts := l.index >= 0 || l.awaited != nil && l.awaited.poolWide
 		for _, c := range l.calls {
