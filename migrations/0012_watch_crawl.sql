@@ -32,6 +32,7 @@ CREATE TABLE schedule_runs (
     changed     INTEGER NOT NULL DEFAULT 0,
     moved       INTEGER NOT NULL DEFAULT 0,
     gone        INTEGER NOT NULL DEFAULT 0,
+    due_at      TEXT,    -- the time of its tick
     after_job   INTEGER, -- its jobs have greater ids
     progress    TEXT     -- JSON: how far comparing has come; NULL while its jobs run
 );

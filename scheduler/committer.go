@@ -119,7 +119,10 @@ func (c *committer) compareRuns(tx *queue.Tx, cfg *Config, now time.Time) {
 		tellRun(tx, run, cfg.Notify)
 		tx.Log(queue.Event{At: now, Kind: queue.EventSchedule, Reason: run.Schedule + ": " + run.Describe()})
 	}
-	tx.More = tx.More || more
+	tx.More = tx.More || more || len(ended) > 0
+	if len(ended) > 0 && !c.monitor.storage.NearlyFull {
+		c.schedules.run(tx, now) // a tick may have waited for that, and a drain must see no gap
+	}
 }
 
 func (c *committer) takeChangeset() {

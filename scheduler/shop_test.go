@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
+	"net/http"
 	"slices"
 	"strconv"
 	"strings"
@@ -170,7 +171,7 @@ func (w *world) messages() (all []hookMessage) {
 	for _, v := range w.seen("hook.test") {
 		var m hookMessage
 		w.must(json.Unmarshal(v.Body, &m))
-		w.check(m.ID != "" && v.Method == "POST" && v.Endpoint == fetcher.Direct, "a message went as %s on %s: %s", v.Method, v.Endpoint, v.Body)
+		w.check(m.ID != "" && v.Method == http.MethodPost && v.Endpoint == fetcher.Direct, "a message went as %s on %s: %s", v.Method, v.Endpoint, v.Body)
 		if !slices.ContainsFunc(all, func(earlier hookMessage) bool { return earlier.ID == m.ID }) {
 			all = append(all, m)
 		}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"crawld/fetcher"
+	"crawld/store/report"
 )
 
 // runNow starts a run of every schedule, and waits for it.
@@ -170,6 +171,51 @@ func TestRecordsOnSeveralPagesAndInSeveralSteps(t *testing.T) {
 	})
 }
 
+func TestAPagedListMayShrinkButNotBreakOff(t *testing.T) {
+	simulate(t, func(w *world) {
+		pages := w.watching("url, next, extract", `'a.test/1', '$.next', '{"all": {"each": "$.items[*]", "key": "id", "fields": {"id": "$.id"}}}'`)
+		serve := func(path, next, items string) {
+			r := ok(fmt.Sprintf(`{"next": %s, "items": [%s]}`, next, items))
+			r.Header.Set("Content-Type", "application/json")
+			pages["a.test"+path] = r
+		}
+		serve("/1", `"/2"`, `{"id": 1}`)
+		serve("/2", `"/3"`, `{"id": 2}`)
+		serve("/3", `null`, `{"id": 3}`)
+		w.expectRun("complete")
+		pages["a.test/2"] = ok(`<a href="/1">Sorry, try again</a>`)
+		w.expectRun("incomplete")
+		serve("/2", `null`, ``)
+		w.expectRun("complete gone|2 gone|3")
+		serve("/1", `null`, `{"id": 1}`)
+		w.expectRun("complete")
+	})
+}
+
+func TestAWaitIsForADueRunThatStartsLate(t *testing.T) {
+	simulate(t, func(w *world) {
+		w.watching("url, next_run_at", `'a.test/', '2000-01-01'`)
+		began := time.Now()
+		w.pass(time.Minute)
+		w.start()
+		outlook, err := report.ReadOutlook(w.writer.DB, "", began)
+		w.must(err)
+		w.check(outlook.Moving, "the run is not waited for")
+	})
+}
+
+func TestAnEditedExtractNeitherHidesNorInvents(t *testing.T) {
+	simulate(t, func(w *world) {
+		pages := w.watching("url, extract", `'a.test/', '{"a": "h1", "b": "h2", "all": {"each": "p", "key": "id", "fields": {"id": "@id", "price": "b"}}}'`)
+		pages["a.test/"] = ok(`<h1>1</h1><h2>x</h2><h3>y</h3><p id="k"><b>5</b></p><p id="old"></p>`)
+		w.expectRun("complete")
+		w.exec(`UPDATE schedules SET extract = json_set(extract, '$.a', 'body h1', '$.b', 'h3', '$.all.each', 'body p', '$.all.fields.price', 'b:first-child')`)
+		pages["a.test/"] = ok(`<h1>2</h1><h2>x</h2><h3>y</h3><p id="k"><b>6</b></p><p id="fresh"></p>`)
+		w.expectRun("complete changed|/:1>2 changed|k:5>6 gone|old new|fresh")
+		w.expectRun("complete")
+	})
+}
+
 func TestRunsShowsSkippedTicks(t *testing.T) {
 	simulate(t, func(w *world) {
 		w.answer = taking(50 * time.Second)
@@ -194,10 +240,14 @@ func TestANightlyCrawlLevelsOffUnderRetention(t *testing.T) {
 			AND name NOT IN ('batch_calls', 'job_counts', 'minute_calls', 'minute_loads', 'second_calls')`))
 		measure := func() map[string]int {
 			sizes := map[string]int{}
-			for _, table := range append(tables, "pragma_page_count") {
+			count := func(name, query string) {
 				var size int
-				w.must(w.user.Get(&size, `SELECT `+map[bool]string{true: "page_count", false: "count(*)"}[table == "pragma_page_count"]+` FROM `+table))
-				sizes[table] = size
+				w.must(w.user.Get(&size, query))
+				sizes[name] = size
+			}
+			count("the file", `PRAGMA page_count`)
+			for _, table := range tables {
+				count(table, `SELECT count(*) FROM `+table)
 			}
 			return sizes
 		}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"crawld/scheduler/reading"
+	"crawld/store"
 	"crawld/store/queue"
 	"crawld/store/watch"
 )
@@ -33,7 +34,7 @@ func BenchmarkLargeRuns(b *testing.B) {
 		for night, want := range []watch.Counts{{}, {Changed: pages}, {Changed: 1, Gone: pages - 1}} {
 			writer.DB.Main.MustExec(`DELETE FROM sqlite_sequence WHERE name = 'jobs'; INSERT INTO sqlite_sequence VALUES ('jobs', ?)`, night*pages)
 			write(func(runs watch.Runs) {
-				runs.Start(1, "shop", "batch")
+				runs.Start(1, "shop", "batch", store.Time{})
 				for i := range pages - want.Gone {
 					page := plan.Read(fmt.Sprintf(`{"name": "Product %d", "price": %d}`, i, night))
 					runs.Record([]watch.Sighting{{

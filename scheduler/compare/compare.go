@@ -17,6 +17,7 @@ import (
 const (
 	stepWork     = 1500
 	bytesPerUnit = 1 << 10
+	unitsPerDiff = 20
 	// rowsPerUnit is for rows that one statement goes through.
 	rowsPerUnit = 10
 	// chunk is how many rows are read at a time.

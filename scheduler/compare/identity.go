@@ -67,7 +67,7 @@ func Recall(runs watch.Runs, leases []*queue.Lease) {
 		if exact := slices.IndexFunc(variants, func(v watch.Variant) bool { return v.Form == forms[i] }); exact >= 0 {
 			lease.Last = variants[exact].Last
 		} else if len(variants) == 1 {
-			lease.Last.BodyHash = variants[0].BodyHash
+			lease.Last = watch.Last{BodyHash: variants[0].BodyHash, Extract: runs.FormerExtract(variants[0].PageID, lease.Extract)}
 		}
 	}
 }

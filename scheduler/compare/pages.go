@@ -178,6 +178,9 @@ func (s *step) read(page *watch.Page, seen *watch.Sighting) (finished bool) {
 	}
 	for _, d := range now.Values.Since(last.Values) {
 		s.report(watch.Change{URL: page.URL, Kind: watch.Changed, Field: d.Field, Old: d.Old, New: d.New})
+		if now.Values[d.Field].Rule == reading.TextRule {
+			s.spend(unitsPerDiff)
+		}
 	}
 	s.run.SaveReading(page.ID, stored)
 	s.spend(1)

@@ -161,20 +161,22 @@ func (s *step) countHad() bool {
 // standsIn says why what a job has read looks like a challenge or an error page in the
 // place of the page that it knows, or returns "".
 func (s *step) standsIn(page *watch.Page, seen *watch.Sighting) string {
-	filled, had := reading.ParseFilled(seen.Filled), 0
-	for entry, values := range reading.ParseFilled(page.Filled) {
-		if _, isAsked := filled[entry]; isAsked && entry != reading.WholePage {
+	last, filled, had := reading.ParseFilled(page.Filled), reading.ParseFilled(seen.Filled), 0
+	for entry, values := range last {
+		if _, isAsked := filled[entry]; isAsked && reading.IsField(entry) {
 			had += values
 		}
 	}
-	blank := had > 0 && filled.Values() == 0 && !hasLeft(page, seen)
+	mayBeEmpty := filled[reading.IsJSON] > 0 && seen.ParentID != 0 // as the last page of an API may
+	blank := had > 0 && filled.Values() == 0 && !hasLeft(page, seen) && !mayBeEmpty
 	lostLinks := page.State == watch.Present && page.Links > 0 && 10*seen.Links <= page.Links
+	lostNext := last[reading.HasNext] > filled[reading.HasNext]
 	switch {
 	case s.Trouble.Alike != 0 && s.newText(page, seen) == s.Trouble.Alike:
 		return "nearly every page now has this same text, so it may be a challenge or an error page"
 	case lostLinks && (page.Links >= fewestLost || seen.ParentID == 0 || blank):
 		return "it has lost its links, so it may be a challenge or an error page"
-	case blank && had > 1 && seen.Links == 0:
+	case blank && (lostNext || had > 1 && seen.Links == 0):
 		return "it has lost all of its fields, so it may be a challenge or an error page"
 	}
 	return ""

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strings"
 
+	"crawld/fetcher/weburl"
 	"crawld/scheduler/compare"
 	"crawld/scheduler/reading"
 	"crawld/store/watch"
@@ -44,8 +45,11 @@ func Worth(run compare.Ended) bool {
 	return run.State != watch.Complete || run.Counts != watch.Counts{}
 }
 
-// ForRun is the message about a run, given its first changes.
+// ForRun is the message about a run, given its first changes. It removes the logins from their URLs.
 func ForRun(id string, run compare.Ended, changes []watch.Change) []byte {
+	for i, c := range changes {
+		changes[i].Key, changes[i].Old, changes[i].New = weburl.RedactText(c.Key), weburl.RedactText(c.Old), weburl.RedactText(c.New)
+	}
 	m := runMessage{
 		ID: id, Text: summary(run, changes), Schedule: run.Schedule, Batch: run.Batch, State: run.State, Reason: orNull(run.Reason),
 		Counts: run.Counts, Changes: []change{},

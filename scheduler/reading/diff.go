@@ -16,7 +16,7 @@ type Difference struct{ Field, Old, New string }
 
 // Differs reports whether v has changed from old. A value that was found in another way has not.
 func (v Value) Differs(old Value) bool {
-	return old.JSON != nil && v.Rule == old.Rule && !bytes.Equal(v.JSON, old.JSON) && (!v.Empty() || !old.Empty())
+	return old.JSON != nil && continues(v.Rule, v.Former, old.Rule) && !bytes.Equal(v.JSON, old.JSON) && (!v.Empty() || !old.Empty())
 }
 
 // Since lists the fields that differ from old, by name. For a text it gives only the lines that differ.
@@ -117,7 +117,7 @@ func (r Reading) RecordEdits(old Reading) (edits []RecordEdit) {
 		before := old.Lists[name]
 		for key, record := range list.Records {
 			if !maps.EqualFunc(record, before.Records[key], same) {
-				edits = append(edits, RecordEdit{name, key, before.Records[key], record, list.Rule != before.Rule})
+				edits = append(edits, RecordEdit{name, key, before.Records[key], record, !continues(list.Rule, list.Former, before.Rule)})
 			}
 		}
 	}
@@ -125,7 +125,7 @@ func (r Reading) RecordEdits(old Reading) (edits []RecordEdit) {
 		list := r.Lists[name]
 		for key, record := range before.Records {
 			if list.Records[key] == nil {
-				edits = append(edits, RecordEdit{name, key, record, nil, list.Rule != before.Rule})
+				edits = append(edits, RecordEdit{name, key, record, nil, !continues(list.Rule, list.Former, before.Rule)})
 			}
 		}
 	}

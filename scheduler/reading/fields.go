@@ -3,6 +3,7 @@ package reading
 import (
 	"bytes"
 	"encoding/json"
+	"maps"
 	"slices"
 	"strings"
 
@@ -76,7 +77,7 @@ func (p Plan) values(object []byte) Values {
 		if field.fields != nil {
 			value = JSON(sortedItems(value))
 		}
-		values[name] = Value{field.rule, value}
+		values[name] = Value{Rule: field.rule, JSON: value}
 	}
 	return values
 }
@@ -91,7 +92,7 @@ func sortedItems(list []byte) []json.RawMessage {
 
 // list leaves out the records that have no key, and all but one of those that share one.
 func (f fieldPlan) list(records []byte) List {
-	list := List{f.rule, map[string]Values{}}
+	list := List{Rule: f.rule, Records: map[string]Values{}}
 	for _, record := range sortedItems(records) {
 		values := f.fields.values(record)
 		key := values[f.key]
@@ -100,6 +101,31 @@ func (f fieldPlan) list(records []byte) List {
 		}
 	}
 	return list
+}
+
+// Continue takes the same page as the extract before an edit reads it. Where the two agree,
+// the edit has changed nothing, so comparing goes on across it.
+func (r Reading) Continue(former Reading) {
+	r.Values.continueFrom(former.Values)
+	for name, list := range r.Lists {
+		before := former.Lists[name]
+		if maps.EqualFunc(list.Records, before.Records, func(_, _ Values) bool { return true }) {
+			list.Former = before.Rule
+			r.Lists[name] = list
+		}
+		for key, record := range list.Records {
+			record.continueFrom(before.Records[key])
+		}
+	}
+}
+
+func (values Values) continueFrom(former Values) {
+	for name, value := range values {
+		if bytes.Equal(value.JSON, former[name].JSON) {
+			value.Former = former[name].Rule
+			values[name] = value
+		}
+	}
 }
 
 // String gives a string without its quotes, and anything else as JSON.

@@ -14,7 +14,7 @@ import (
 )
 
 // Rule is a hash of how a value was found. Values are compared only under the same
-// rule, so editing one field of an extract starts that field afresh and no other.
+// rule, so editing one field of an extract can start that field afresh, but no other.
 type Rule uint32
 
 // A page that has no extract has this one field, under this rule.
@@ -23,10 +23,15 @@ const (
 	TextRule  Rule = 0
 )
 
+// continues reports whether what a rule and its former one find can be compared with what old found.
+func continues(rule, former, old Rule) bool { return rule == old || former != 0 && former == old }
+
 // Value is a field's value.
 type Value struct {
 	Rule Rule            `json:"r"`
 	JSON json.RawMessage `json:"v"`
+	// Former is the rule before an edit, if that finds the same.
+	Former Rule `json:"f,omitempty"`
 }
 
 // Unknown is a value that no other differs from, since no field has its rule.
@@ -48,6 +53,8 @@ type Values map[string]Value
 type List struct {
 	Rule    Rule              `json:"r"`
 	Records map[string]Values `json:"v"`
+	// Former is as in Value.
+	Former Rule `json:"f,omitempty"`
 }
 
 // Reading is a page. One without Values only carries records or links, and is itself
@@ -65,7 +72,7 @@ func OfText(text string) Reading {
 	if len(text) > maxText {
 		text = fmt.Sprintf("%s\n(%d more bytes, hash %016x)", text[:maxText], len(text)-maxText, xxh3.HashString(text[maxText:]))
 	}
-	return Reading{Values: Values{TextField: {TextRule, JSON(text)}}}
+	return Reading{Values: Values{TextField: {Rule: TextRule, JSON: JSON(text)}}}
 }
 
 // Fingerprint stands in for the text of a body that has none.
@@ -97,8 +104,15 @@ func Unpack(stored store.Blob) (r Reading) {
 // Filled counts the values that are not empty, for each field and its rule.
 type Filled map[string]int
 
-// WholePage is the entry of Filled that every page has.
-const WholePage = ""
+// These entries of Filled are not fields. Every page has the first, and the others are there only if true.
+const (
+	WholePage = "page"
+	HasNext   = "next" // it leads to a following page
+	IsJSON    = "json"
+)
+
+// IsField reports whether an entry of Filled counts a field's values.
+func IsField(entry string) bool { return strings.Contains(entry, " ") }
 
 // Filled counts the page's values, its records and the values in those.
 func (r Reading) Filled() Filled {
@@ -144,8 +158,10 @@ func ParseFilled(text string) (filled Filled) {
 
 // Values is how many values are not empty in all.
 func (f Filled) Values() (values int) {
-	for _, count := range f {
-		values += count
+	for entry, count := range f {
+		if IsField(entry) {
+			values += count
+		}
 	}
-	return values - f[WholePage]
+	return values
 }

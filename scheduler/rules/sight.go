@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"net/http"
 	"strconv"
+	"strings"
 
 	"crawld/fetcher"
 	"crawld/fetcher/extract"
@@ -39,14 +40,22 @@ func (t *Task) sight(got Page, document *extract.Document, r *fetcher.Result, en
 		return watch.Sight{Outcome: watch.Read, Digest: t.Lease.Last.Digest}
 	}
 
-	sight := watch.Sight{Outcome: watch.Read, Links: linksToFollow(end.Found)}
+	links, hasNext := linksToFollow(end.Found)
+	sight := watch.Sight{Outcome: watch.Read, Links: links}
 	content, read := t.content(got, document, r, end)
-	sight.Digest = watch.Hash(content, r.FinalURL, strconv.Itoa(sight.Links))
+	sight.Digest = watch.Hash(content, r.FinalURL, strconv.Itoa(links), strconv.FormatBool(hasNext))
 	if sight.Digest == t.Lease.Last.Digest {
 		return sight
 	}
 	page := read()
-	sight.Filled, sight.Reading = string(reading.JSON(page.Filled())), page.Pack()
+	filled := page.Filled()
+	if hasNext {
+		filled[reading.HasNext] = 1
+	}
+	if strings.Contains(got.ContentType, "json") {
+		filled[reading.IsJSON] = 1
+	}
+	sight.Filled, sight.Reading = string(reading.JSON(filled)), page.Pack()
 	return sight
 }
 
@@ -56,7 +65,7 @@ func (t *Task) content(got Page, document *extract.Document, r *fetcher.Result, 
 		return "", func() reading.Reading { return reading.Reading{} }
 	}
 	if end.Extracted != "" {
-		return end.Extracted, func() reading.Reading { return t.form.plan().Read(end.Extracted) }
+		return end.Extracted, func() reading.Reading { return t.readingOf(end.Extracted, got, document) }
 	}
 	if document == nil {
 		document = extract.Read(got.Text, got.ContentType, r.FinalURL)
@@ -68,14 +77,32 @@ func (t *Task) content(got Page, document *extract.Document, r *fetcher.Result, 
 	return text, func() reading.Reading { return reading.OfText(text) }
 }
 
-func linksToFollow(found *queue.Found) (links int) {
+// readingOf gives the reading of a page's fields. After an edit of the extract, it reads the
+// page the old way too, to tell which fields still mean the same.
+func (t *Task) readingOf(fields string, got Page, document *extract.Document) reading.Reading {
+	page, former := t.form.plan().Read(fields), t.Lease.Last.Extract
+	if former == "" || !got.IsText || document == nil {
+		return page
+	}
+	if spec, err := extract.Parse(former); err == nil {
+		page.Continue(reading.NewPlan(former).Read(spec.Extract(document).JSON))
+	}
+	return page
+}
+
+// linksToFollow counts a page's links to other pages of its crawl, apart from the one to its following page.
+func linksToFollow(found *queue.Found) (links int, hasNext bool) {
 	if found == nil {
-		return 0
+		return 0, false
 	}
 	for _, link := range found.Links {
-		if link.WhyNot == 0 && link.Way.Kind() != queue.AssetLink && link.Way&queue.Check == 0 {
+		switch {
+		case link.WhyNot != 0, link.Way.Kind() == queue.AssetLink, link.Way&queue.Check != 0:
+		case link.Way.Kind() == queue.NextLink:
+			hasNext = true
+		default:
 			links++
 		}
 	}
-	return links
+	return links, hasNext
 }

@@ -71,7 +71,7 @@ func (tx *Tx) HasBatch(batch string) (found bool) {
 // that was listed in s.RepeatBatch, which RepeatBatches then makes.
 func (tx *Tx) StartRun(s Schedule) {
 	tx.conn.Exec(`UPDATE schedules SET last_run_at = ?, last_batch = ? WHERE id = ?`, tx.now, s.Batch, s.ID)
-	tx.Runs().Start(s.ID, s.Name, s.Batch)
+	tx.Runs().Start(s.ID, s.Name, s.Batch, s.NextRunAt)
 	if s.RepeatBatch == "" {
 		tx.Insert([]*Job{{Input: s.Input, ScheduleID: s.ID}})
 		return

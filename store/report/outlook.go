@@ -31,18 +31,21 @@ const inBatch = `(:batch = '' AND j.batch IS NOT '` + tables.MessageBatch + `' O
 
 // reportingRuns is whether a run of the scope is being compared, or a message is due for a try.
 const reportingRuns = `EXISTS (SELECT 1 FROM schedule_runs r INDEXED BY schedule_runs_open
-		WHERE ` + watch.ReadyToCompare + ` AND started_at <= :runs AND :batch IN ('', batch))
+		WHERE ` + watch.ReadyToCompare + ` AND due_at <= :runs AND :batch IN ('', batch))
 	OR :batch = '' AND EXISTS (SELECT 1 FROM jobs WHERE batch = '` + tables.MessageBatch + `'
 		AND state IN ('queued', 'leased') AND ifnull(wake_at, '') <= :now)`
 
-// scope is the jobs of a batch, or all if that is empty, less those of runs that began after runsBy.
+// scope is the jobs of a batch, or all if that is empty, less those of runs that were due after runsBy.
 type scope struct {
 	batch  string
 	runsBy time.Time
 }
 
 // inScope narrows jobs j to a scope. A schedule's open jobs are all of its last run.
-const inScope = inBatch + ` AND (j.schedule_id IS NULL OR j.schedule_id NOT IN (SELECT id FROM schedules WHERE last_run_at > :runs))`
+const inScope = inBatch + ` AND (j.schedule_id IS NULL OR j.schedule_id NOT IN ` + runningLater + `)`
+
+// runningLater is the schedules whose open run is outside a scope.
+const runningLater = `(SELECT schedule_id FROM schedule_runs INDEXED BY schedule_runs_open WHERE ended_at IS NULL AND due_at > :runs)`
 
 func (s scope) args() []any {
 	return []any{sql.Named("batch", s.batch), sql.Named("runs", store.At(s.runsBy))}
@@ -109,7 +112,7 @@ func (s scope) outlook(db *store.DB, now time.Time) (outlook Outlook, err error)
 	err = tx.QueryRow(`SELECT ifnull(sum(jobs) FILTER (WHERE state = 'queued'), 0), ifnull(sum(jobs) FILTER (WHERE state = 'done'), 0),
 			ifnull(sum(jobs) FILTER (WHERE state = 'failed'), 0), ifnull(sum(jobs) FILTER (WHERE state = 'cancelled'), 0),
 			(SELECT ifnull(sum(credits_billed), 0) FROM batch_calls j WHERE `+inBatch+`),
-			EXISTS (SELECT 1 FROM schedules WHERE copy_after IS NOT NULL AND last_run_at <= :runs) OR `+reportingRuns+`
+			EXISTS (SELECT 1 FROM schedules WHERE copy_after IS NOT NULL AND id NOT IN `+runningLater+`) OR `+reportingRuns+`
 				OR EXISTS (SELECT 1 FROM (`+tables.SelectResumable+`) c CROSS JOIN jobs j ON j.id = c.id WHERE `+inScope+`)
 				OR EXISTS (SELECT 1 FROM leases l, json_each(l.jobs) k CROSS JOIN jobs j ON j.id = k.value
 					WHERE `+tables.LeaseHolds+` AND `+inScope+`)

@@ -1,5 +1,7 @@
 package report
 
+import "crawld/store/internal/tables"
+
 // No counter tells due jobs from those that wait for a date or a hold, so
 // whichever kind is few enough is counted.
 const (
@@ -49,7 +51,7 @@ const overviewDue = busyLanes + `
 // read also fills in each batch's Pools.
 func (q *QueueReading) read(r *readBatch, batches []BatchReading) {
 	r.all(&q.Pools, `SELECT endpoint, sum(jobs) AS queued FROM job_counts
-		WHERE state = 'queued' AND jobs > 0 GROUP BY endpoint`)
+		WHERE state = 'queued' AND jobs > 0 AND batch <> '`+tables.MessageBatch+`' GROUP BY endpoint`)
 	r.one(&q.OpenBatches, `SELECT count(DISTINCT batch) FROM job_counts WHERE state = 'queued' AND jobs > 0`)
 	parked := readParkedJobs(r)
 	whole := map[string]QueuedJobs{}

@@ -65,6 +65,13 @@ func (rs Runs) Variants(keys []int64) map[int64][]Variant {
 	return found
 }
 
+// FormerExtract returns the extract of the last job that went to a page, unless that is current.
+func (rs Runs) FormerExtract(pageID int64, current string) string {
+	var extract sqlconn.Text
+	rs.conn.Row(`SELECT extract FROM jobs WHERE id = (SELECT job_id FROM watched_pages WHERE id = ?) AND extract <> ?`, []any{pageID, current}, &extract)
+	return string(extract)
+}
+
 // PagesWith returns the pages with a key, oldest first.
 func (r *Run) PagesWith(key int64) []*Page { return r.readPages(`WHERE key = ? ORDER BY id`, key) }
 

@@ -49,11 +49,11 @@ type Run struct {
 }
 
 // Start opens a run. Call it before its first job is inserted.
-func (rs Runs) Start(scheduleID int64, schedule, batch string) {
+func (rs Runs) Start(scheduleID int64, schedule, batch string, dueAt store.Time) {
 	var id int64
-	rs.conn.Row(`INSERT INTO schedule_runs (schedule_id, schedule, batch, started_at, state, after_job)
-		VALUES (?, ?, ?, ?, 'running', ifnull((SELECT seq FROM sqlite_sequence WHERE name = 'jobs'), 0)) RETURNING id`,
-		[]any{scheduleID, schedule, batch, rs.now}, &id)
+	rs.conn.Row(`INSERT INTO schedule_runs (schedule_id, schedule, batch, started_at, due_at, state, after_job)
+		VALUES (?, ?, ?, ?, ?, 'running', ifnull((SELECT seq FROM sqlite_sequence WHERE name = 'jobs'), 0)) RETURNING id`,
+		[]any{scheduleID, schedule, batch, rs.now, dueAt}, &id)
 	rs.enterScope(scheduleID, id, Listed)
 }
 

@@ -62,6 +62,8 @@ type Last struct {
 	BodyHash       int64
 	// ReadAt is where the page was read, if not at its own URL.
 	ReadAt string
+	// Extract is the one that the page was read with, if this job has another and that job is still there.
+	Extract string
 }
 
 // Sighting is the end of a schedule's job.
