@@ -440,3 +440,12 @@ func TestRaisingMaxPagesResumesACutCrawl(t *testing.T) {
 		w.expectCalls("", 6)
 	})
 }
+
+func TestNumberedFoldersAreATrapOnlyPastADate(t *testing.T) {
+	simulate(t, func(w *world) {
+		w.answer = func(*visit) fetcher.Result { return links("01/", "02/") }
+		w.add(1, "url, depth", `'a.test/2020/', 100`)
+		w.drain()
+		w.expect(`SELECT pages, left_trap, incomplete FROM crawls`, "31|32|")
+	})
+}

@@ -98,6 +98,7 @@ func (r *references) addLinksOfTag(s *scanner) {
 		r.add(s.attr("href"), use)
 	case atom.Frame, atom.Iframe:
 		r.add(s.attr("src"), Linked)
+		r.add(s.attr("data-src"), Linked)
 	case atom.Base:
 		r.noteBase(s)
 	case atom.Meta:

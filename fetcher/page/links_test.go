@@ -161,3 +161,9 @@ func TestASlowRefreshHeaderIsALink(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestALazyFrameIsALink(t *testing.T) {
+	if got := paths(followed([]byte(`<iframe src="about:blank" data-src=/map>`), nil)); got != "/map" {
+		t.Errorf("got %q", got)
+	}
+}

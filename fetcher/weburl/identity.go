@@ -33,7 +33,8 @@ var (
 	// sessionFolder is how ASP.NET carries a session without cookies.
 	sessionFolder = regexp.MustCompile(`/\(S\([a-z0-5]{24}\)\)/`)
 	hexBytes      = newByteSet(digits + "abcdef")
-	unreserved    = newByteSet(lower + upper + digits + "-._~")
+	// needNoEscape mean the same with or without an escape: the unreserved ones, and those that URLs have no use for.
+	needNoEscape = newByteSet(lower + upper + digits + "-._~" + "|^{}`")
 )
 
 // namesNoPage knows only names that no site uses to choose a page, so not ref or source.
@@ -70,7 +71,7 @@ func normalEscapes(text string) string {
 		switch {
 		case err != nil || len(code) < 2:
 			return text // decoding next to a stray % could make a new escape
-		case unreserved[value]:
+		case needNoEscape[value]:
 			out = append(out, byte(value))
 		default:
 			out = append(append(out, '%'), strings.ToUpper(code)...)

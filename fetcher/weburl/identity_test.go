@@ -12,6 +12,7 @@ func TestIdentity(t *testing.T) {
 		"/a?sid=" + token:                               "/a",
 		"/a;v=1;sid=" + token + "/b?sessionid=" + token: "/a;v=1/b",
 		"/(S(lit3py55t21z5v55vlm25s55))/a":              "/a",
+		"/a%7cb?c=%7Bd%7D":                              "/a|b?c={d}",
 		// These may all be pages of their own.
 		"/a?sid=5&ref=b&source=c&b=1&a=2": "", "/a?": "", "/a;v=1": "", "/100%": "", "/%%341": "", "/a?q=a+b%20c&&": "",
 		"/a?cftoken=2": "", "/a?utm_source=x;id=2": "", "/a?session_id=12": "", "/(S(1))/a": "",

@@ -25,7 +25,7 @@ func catchAllFolder(at weburl.URL, links []page.Link) string {
 	repeats := map[string]bool{}
 	for _, link := range links {
 		added := foldersBelow(folder, link.URL)
-		if added == "" || isNumbers(added) || !strings.Contains(path, "/"+added) {
+		if added == "" || !strings.Contains(path, "/"+added) || isDatePart(path, added) {
 			continue
 		}
 		repeats[added] = true
@@ -51,8 +51,13 @@ func foldersBelow(folder string, u weburl.URL) string {
 	return folderOf(rest)
 }
 
-// isNumbers is true of a path such as 01/01/, which repeats by chance.
-func isNumbers(path string) bool { return strings.Trim(path, "0123456789/") == "" }
+// isDatePart is whether folders such as 01/ may repeat by chance, as the parts of a date and time do.
+func isDatePart(path, added string) bool {
+	const mostParts = 4
+	const numbers = "0123456789/"
+	ending := path[len(strings.TrimRight(path, numbers)):]
+	return strings.Trim(added, numbers) == "" && strings.Count(ending, "/") <= mostParts+1
+}
 
 // outgrows is whether a link repeats, yet more often, what its page's URL repeats already.
 // A long path that an ordinary page links to has not grown, however it looks.
