@@ -192,3 +192,15 @@ func TestPagesThatComeAfterTheirLoginHasFailedWaitForIt(t *testing.T) {
 		w.expectStates("done|6")
 	})
 }
+
+func TestAWaitIsForARunThatIsDueAndHasNotStarted(t *testing.T) {
+	simulate(t, func(w *world) {
+		w.drain()
+		w.pass(time.Second)
+		_, err := w.user.Exec(`INSERT INTO schedules (name, cron, url, next_run_at) VALUES ('s', '@daily', 'a.test/', '2090-03-01 12:00:00')`)
+		w.must(err)
+		w.check(w.moving(), "the wait would end before the daemon has seen the tick")
+		w.drain()
+		w.expectStates("done|1")
+	})
+}

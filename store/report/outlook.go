@@ -35,6 +35,12 @@ const reportingRuns = `EXISTS (SELECT 1 FROM schedule_runs r INDEXED BY schedule
 	OR :batch = '' AND EXISTS (SELECT 1 FROM jobs WHERE batch = '` + tables.MessageBatch + `'
 		AND state IN ('queued', 'leased') AND ifnull(wake_at, '') <= :now)`
 
+// tickPending is whether a schedule was due when the wait began and has yet to start its
+// run, as while its last run's leftovers are cancelled. On a full disk none starts.
+var tickPending = `:batch = '' AND EXISTS (SELECT 1 FROM schedules WHERE enabled AND error IS NULL
+		AND ` + sqlconn.SQLTime("next_run_at") + ` <= :began)
+	AND NOT EXISTS (SELECT 1 FROM pool_states WHERE reason = 'low_disk')`
+
 // scope is the jobs of a batch, or all if that is empty, less those of runs that were due after runsBy.
 type scope struct {
 	batch  string
@@ -48,7 +54,7 @@ const inScope = inBatch + ` AND (j.schedule_id IS NULL OR j.schedule_id NOT IN `
 const runningLater = `(SELECT schedule_id FROM schedule_runs INDEXED BY schedule_runs_open WHERE ended_at IS NULL AND due_at > :runs)`
 
 func (s scope) args() []any {
-	return []any{sql.Named("batch", s.batch), sql.Named("runs", store.At(s.runsBy))}
+	return []any{sql.Named("batch", s.batch), sql.Named("runs", store.At(s.runsBy)), sql.Named("began", store.At(s.runsBy.Add(-runGrace)))}
 }
 
 // poolGoes is whether a row of pool_states runs, or soon will. The daemon may not have seen yet
@@ -112,7 +118,7 @@ func (s scope) outlook(db *store.DB, now time.Time) (outlook Outlook, err error)
 	err = tx.QueryRow(`SELECT ifnull(sum(jobs) FILTER (WHERE state = 'queued'), 0), ifnull(sum(jobs) FILTER (WHERE state = 'done'), 0),
 			ifnull(sum(jobs) FILTER (WHERE state = 'failed'), 0), ifnull(sum(jobs) FILTER (WHERE state = 'cancelled'), 0),
 			(SELECT ifnull(sum(credits_billed), 0) FROM batch_calls j WHERE `+inBatch+`),
-			EXISTS (SELECT 1 FROM schedules WHERE copy_after IS NOT NULL AND id NOT IN `+runningLater+`) OR `+reportingRuns+`
+			EXISTS (SELECT 1 FROM schedules WHERE copy_after IS NOT NULL AND id NOT IN `+runningLater+`) OR `+reportingRuns+` OR `+tickPending+`
 				OR EXISTS (SELECT 1 FROM (`+tables.SelectResumable+`) c CROSS JOIN jobs j ON j.id = c.id WHERE `+inScope+`)
 				OR EXISTS (SELECT 1 FROM leases l, json_each(l.jobs) k CROSS JOIN jobs j ON j.id = k.value
 					WHERE `+tables.LeaseHolds+` AND `+inScope+`)
