@@ -29,7 +29,7 @@ func TestALongMigrationKeepsExtendingTheStartUntilItEnds(t *testing.T) {
 	var logged strings.Builder
 	synctest.Test(t, func(*testing.T) {
 		progress := &migrationLog{log: slog.New(slog.NewTextHandler(&logged, nil))}
-		step := store.Migration{Path: "crawl.db", Name: "0007_waits_crawl.sql", N: 2, Of: 6}
+		step := store.Migration{Path: "crawl.db", Name: "0007_next_follow.sql", N: 2, Of: 6}
 		progress.Began(step)
 		time.Sleep(35 * time.Second)
 		progress.Ended(step, 35*time.Second)

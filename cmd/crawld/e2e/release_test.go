@@ -100,7 +100,7 @@ func TestAnUpgradeShowsProgressAndExtendsSystemdsTimeout(t *testing.T) {
 	mustContain(t, await("step 2 of "), "EXTEND_TIMEOUT_USEC=")
 	await("READY=1")
 	daemon.stop()
-	mustContain(t, daemon.output(), "migration=0006_queue_crawl.sql took=")
+	mustContain(t, daemon.output(), "migration=0006_tables_crawl.sql took=")
 	if again := r.crawld("init"); strings.Contains(again, "migrat") {
 		t.Errorf("an up-to-date database was migrated:\n%s", again)
 	}
