@@ -95,7 +95,7 @@ func (h *history) stirred(during span) bool {
 }
 
 // timeLeft is how long the jobs of a look took to end. That was foreseeable unless the user, luck,
-// a host's first answer, a page's first failure or auto's further steps came in between.
+// a host's first answer, a page's first failure, auto's further steps or a free call under a cap came in between.
 func (h *history) timeLeft(l look) (left time.Duration, foreseeable bool) {
 	for _, j := range h.jobs {
 		if slices.ContainsFunc(l.due, func(due job) bool { return due.ID == j.ID }) {
@@ -114,7 +114,8 @@ func (h *history) timeLeft(l look) (left time.Duration, foreseeable bool) {
 			seen := func(alike func(*call) bool) bool {
 				return slices.ContainsFunc(h.calls, func(o *call) bool { return o.to < ahead.from && alike(o) })
 			}
-			return ahead.has(c.to) && (c.endpoint == "auto" && len(c.answers) > 1 || !seen(func(o *call) bool { return o.site == c.site }) || !c.gotPage() && !seen(func(o *call) bool { return o.page == c.page }))
+			costsOtherwise := c.endpoint == "auto" && len(c.answers) > 1 || h.settings.cap > 0 && c.paid() && !c.gotPage()
+			return ahead.has(c.to) && (costsOtherwise || !seen(func(o *call) bool { return o.site == c.site }) || !c.gotPage() && !seen(func(o *call) bool { return o.page == c.page }))
 		})
 	return left, !surprised
 }
