@@ -5,7 +5,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"testing"
 
@@ -62,21 +61,6 @@ func (f recipeFolder) wantInbox(query, want string) {
 	if got := f.must("sqlite3", "crawl-inbox.db", query); got != want {
 		f.Errorf("%s\ngot  %q\nwant %q", query, got, want)
 	}
-}
-
-// shellRecipes returns the sh blocks of a page of the docs.
-func shellRecipes(t *testing.T, page string) (recipes []string) {
-	text, err := os.ReadFile(filepath.Join("../../docs", page))
-	if err != nil {
-		t.Fatal(err)
-	}
-	for _, match := range regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllStringSubmatch(string(text), -1) {
-		recipes = append(recipes, match[1])
-	}
-	if len(recipes) == 0 {
-		t.Fatalf("%s has no recipes", page)
-	}
-	return recipes
 }
 
 func TestFeedingRecipes(t *testing.T) {

@@ -72,7 +72,7 @@ func reportSite(t *testing.T) string {
 		mux.HandleFunc(pattern, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "<!doctype html>", text()) })
 	}
 	page("/{$}", func() string { return `<a href="/kettle">Kettle</a>` })
-	page("/kettle", func() string { return `Out of stock. <a href="/gone">Lid</a>` })
+	page("/kettle", func() string { return `Out <b>of</b>&nbsp;stock. <a href="/gone">Lid</a>` })
 	page("/sale", func() string {
 		if looks.Add(1) > 2 {
 			return `<b class="price">7.50</b>`
@@ -90,7 +90,7 @@ func TestDocumentedReports(t *testing.T) {
 			('https://shop.example/status/404', 'proxy', 'odd'), ('https://shop.example/redirect/1', 'proxy', 'odd');
 		INSERT INTO jobs (url, endpoint, batch) SELECT 'https://shop.example/product/' || value, 'single', 'shop' FROM generate_series(1, 40);
 		INSERT INTO jobs (url, endpoint, batch, run_at) VALUES ('https://shop.example/', 'single', 'later', '2999-01-01');
-		INSERT INTO jobs (url, endpoint, batch, depth) VALUES ('` + site + `/', 'direct', 'site', 2);`)
+		INSERT INTO jobs (url, endpoint, batch, depth, extract) VALUES ('` + site + `/', 'direct', 'site', 2, '{"text": "body"}');`)
 	r.crawld(exitJobsFailed, "run", "--drain")
 	for range 3 {
 		r.sqlite3(`INSERT INTO jobs (url, endpoint, batch, extract) VALUES ('` + site + `/sale', 'direct', 'sale', '{"price": ".price"}')`)

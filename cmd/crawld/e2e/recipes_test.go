@@ -18,13 +18,13 @@ var (
 	exampleSite = regexp.MustCompile(`https://[a-z]+\.example`)
 )
 
-// recipe runs the shell blocks under a heading of docs/crawling.md against the rig's site,
+// recipe runs the shell blocks under a heading of a page of the docs against the rig's site,
 // and returns what each printed, with lists in place of boxes and without the site's address.
-func (r *rig) recipe(heading string) (outputs []string) {
+func (r *rig) recipe(name, heading string) (outputs []string) {
 	r.t.Helper()
-	page, err := os.ReadFile("../../../docs/crawling.md")
+	page, err := os.ReadFile(filepath.Join("../../../docs", name))
 	must(r.t, err)
-	_, section, _ := strings.Cut(string(page), "\n### "+heading+"\n")
+	_, section, _ := strings.Cut(string(page), "\n## "+heading+"\n")
 	section, _, _ = strings.Cut(section, "\n#")
 	program, err := filepath.Abs(*binary)
 	must(r.t, err)
@@ -77,7 +77,7 @@ func TestTheAuditRecipe(t *testing.T) {
 	r.site.routes.Handle("/lost", http.RedirectHandler("/gone", http.StatusMovedPermanently))
 	r.site.routes.Handle("/out", http.RedirectHandler(other.URL+"/left", http.StatusFound))
 
-	got := r.recipe("Audit a site")
+	got := r.recipe("crawling.md", "Audit a site")
 	expectEnd(t, got[0], "exit status 4\n")
 	broken := regexp.MustCompile(`(?m)\|[^|]*$`).ReplaceAllString(strings.TrimSpace(strings.ReplaceAll(got[1], other.URL, "OTHER")), "")
 	for _, want := range []string{"/gone|404|/\n/gone|404|/a\n/lost|404|/a\n/no.png|404|/a\n/out|404|/a", "OTHER/dead|404|/\nOTHER/dead|404|/a"} {
@@ -109,7 +109,7 @@ func TestThePagedAPIRecipe(t *testing.T) {
 		w.Header().Set("Content-Type", "application/json")
 		fmt.Fprintf(w, `{"items": [{"id": %d, "total": %[1]d}, {"id": %d, "total": %[2]d}], "next_cursor": %s}`, n+1, n+2, next)
 	})
-	expectEnd(t, r.recipe("Load a paged JSON API into a table")[0], "\n10|55\n")
+	expectEnd(t, r.recipe("crawling.md", "Load a paged JSON API into a table")[0], "\n10|55\n")
 	r.expectCalls(5)
 }
 
@@ -134,7 +134,7 @@ func TestTheLoginRecipe(t *testing.T) {
 			fmt.Fprintf(w, `<h1>Page %s</h1><a href="/bye"><b>Log out</b></a>%s`, req.URL.Path, anchors("?do=logout", "/1", "/how-to-log-out"))
 		}
 	})
-	got := r.recipe("Crawl behind a login")[0]
+	got := r.recipe("logins.md", "Crawl behind a login")[0]
 	expectEnd(t, got, "\n/|Page /\n/1|Page /1\n/how-to-log-out|Page /how-to-log-out\n")
 	if !strings.Contains(got, "left out: 4 logout") || !signedIn.Load() {
 		t.Errorf("the crawl should have stayed signed in, and said what it left out:\n%s", got)
