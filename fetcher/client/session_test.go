@@ -95,3 +95,13 @@ func TestSessionOnDirectIsACookieJar(t *testing.T) {
 	equal(t, "cookies sent", string(call(site).Body), "8")
 	equal(t, "cookies sent without the session", string(fetch(t, client, get(t, site)).Body), "0")
 }
+
+func TestAutosCachedCookiesReplaceNoneOfTheSessions(t *testing.T) {
+	g := newGateway(t, reply{body: `{"status":200,"data":"a","headers":[{"set-cookie":"login=new; Path=/"}],"meta":{"rung":"cache"},
+		"session":{"cookies":[{"name":"login","value":"old"},{"name":"clearance","value":"c"}]}}`})
+	r := request(t, fetcher.Spec{URL: shopURL, Endpoint: fetcher.Auto})
+	r.Session = new(fetcher.Session)
+	fetch(t, g.Client, r)
+	fetch(t, g.Client, r)
+	equal(t, "the cookies sent in "+g.sent, strings.Contains(g.sent, `"login=new; clearance=c"`), true)
+}

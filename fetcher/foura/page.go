@@ -117,7 +117,14 @@ func (c apiCall) checkPage() {
 // updateSession adds the answer's cookies, and the exit and user agent that got through.
 func (c apiCall) updateSession(got *answer, final *url.URL) {
 	session := c.Request.Session
+	var own []jar.Cookie
+	if got.Meta.Rung == "cache" && final != nil { // auto's cookies then come from some earlier call to the host
+		own = session.CookiesFor(final)
+	}
 	for _, cookie := range slices.Concat(got.Cookies, got.Session.Cookies) {
+		if slices.ContainsFunc(own, func(kept jar.Cookie) bool { return kept.Name == cookie.Name }) {
+			continue
+		}
 		if cookie.Domain == "" && final != nil {
 			cookie.Domain = final.Hostname()
 		}
