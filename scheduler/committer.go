@@ -87,12 +87,12 @@ func (c *committer) commit(now time.Time) (reports int, err error) {
 			calls = c.lease(tx, now)
 			nextAt = c.schedules.at
 		} else if !c.stopping {
-			tx.KeepTime()
+			tx.Timers.Fire()
 		}
 		if !c.stopping {
 			c.compareRuns(tx, cfg, now)
 			messages = c.messenger.lease(tx, cfg.Notify)
-			nextAt = times.Earliest(nextAt, tx.NextTimer())
+			nextAt = times.Earliest(nextAt, tx.Timers.Next())
 		}
 		c.explainIdle(tx, calls)
 		nextAt = times.Earliest(nextAt, c.retainer.run(tx, cfg, now))
@@ -139,7 +139,7 @@ func (c *committer) takeChangeset() {
 // obey passes on what the operator has written. The pools' states commit with the
 // orders that changed them, or a command that waits for a stop to end would give up.
 func (c *committer) obey(tx *queue.Tx) {
-	orders := dispatch.Orders{Holds: tx.Holds(), Pools: tx.TakePoolOrders()}
+	orders := dispatch.Orders{Holds: tx.Holds.All(), Pools: tx.Pools.TakeOrders()}
 	if tx.Failed() {
 		return
 	}
@@ -185,7 +185,7 @@ func (c *committer) lease(tx *queue.Tx, now time.Time) (calls []*dispatch.Call) 
 		if demand == nil {
 			continue
 		}
-		leases := tx.Lease(string(endpoint), demand, holds.Screen(&c.forms))
+		leases := tx.Leases.Take(string(endpoint), demand, holds.Screen(&c.forms))
 		compare.Recall(tx.Runs(), leases)
 		for _, lease := range leases {
 			session, shared := c.sessions.load(tx, lease.Session, now)
@@ -211,7 +211,7 @@ func (c *committer) explainIdle(tx *queue.Tx, leased []*dispatch.Call) {
 		}
 		var bound limit.Bound
 		c.dispatcher.ask(func(d *dispatch.Dispatcher, now time.Time) { bound = d.NoLeases(endpoint, wait, now) })
-		tx.SaveBound(string(endpoint), string(bound))
+		tx.Pools.SaveBound(string(endpoint), string(bound))
 	}
 }
 

@@ -30,7 +30,7 @@ func (cc *crawlCookies) load(tx *queue.Tx, job *queue.Job, now time.Time) *fetch
 	}
 	jar := cc.jars[job.Crawl()]
 	if jar == nil {
-		jar = &crawlJar{cookies: fetcher.LoadCookies(tx.CrawlCookies(job.Crawl()))}
+		jar = &crawlJar{cookies: fetcher.LoadCookies(tx.Sites.CrawlCookies(job.Crawl()))}
 	}
 	if !tx.Failed() {
 		cc.jars[job.Crawl()], jar.usedAt = jar, now
@@ -53,13 +53,13 @@ func (cc *crawlCookies) save(tx *queue.Tx, reports []*queue.Report) {
 		seen[jar] = true
 		saved, changed := jar.cookies.Save()
 		jar.filled = jar.filled || changed
-		switch open := tx.CrawlIsOpen(id); {
+		switch open := tx.Sites.CrawlIsOpen(id); {
 		case tx.Failed():
 		case !open:
-			tx.DropCrawlCookies(id)
+			tx.Sites.DropCrawlCookies(id)
 			delete(cc.jars, id)
 		case jar.filled:
-			tx.SaveCrawlCookies(id, saved)
+			tx.Sites.SaveCrawlCookies(id, saved)
 		}
 	}
 }

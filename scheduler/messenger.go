@@ -104,7 +104,7 @@ func (m *messenger) lease(tx *queue.Tx, usual string) (messages []message) {
 	room := mostMessages - len(m.underWay)
 	demand := &queue.Demand{Jobs: room, Most: room, Marked: room, Rooms: m.underWay, NewHost: queue.Room{Jobs: 1}}
 	unscreened := func(*queue.Job) (queue.HoldKey, bool) { return queue.HoldKey{}, false }
-	for _, lease := range tx.Lease(queue.MessagePool, demand, unscreened) {
+	for _, lease := range tx.Leases.Take(queue.MessagePool, demand, unscreened) {
 		schedule, _ := lease.MessageFor()
 		messages = append(messages, message{lease, cmp.Or(tx.Runs().Hook(schedule), usual)})
 	}

@@ -9,6 +9,7 @@ import (
 	"crawld/scheduler/internal/times"
 	"crawld/scheduler/limit"
 	"crawld/scheduler/rules"
+	"crawld/store/poolstate"
 	"crawld/store/queue"
 )
 
@@ -18,11 +19,11 @@ const lookBack = 7 * time.Minute
 // recover ends the leases that an earlier run left open, and tells the dispatcher
 // what that run had used of the plan.
 func (c *committer) recover(now time.Time) error {
-	var past queue.Past
+	var past poolstate.Past
 	done, err := c.db.Write(now, c.admit, func(tx *queue.Tx) {
 		changes := queue.Changeset{Events: []queue.Event{{At: now, Kind: queue.EventStart}}}
-		lost, memory := 0, tx.Past(now).Limits
-		for _, lease := range tx.Abandoned() {
+		lost, memory := 0, tx.Pools.Past(now).Limits
+		for _, lease := range tx.Leases.Abandoned() {
 			if lease.Pool == queue.MessagePool { // it is sent again, with the same id
 				changes.Reports = append(changes.Reports, &queue.Report{Lease: lease, Progress: lease.Progress})
 				continue
@@ -37,13 +38,13 @@ func (c *committer) recover(now time.Time) error {
 			changes.Events = append(changes.Events, queue.Event{At: now, Kind: queue.EventRecovered,
 				Reason: fmt.Sprintf("the last run ended without stopping; %d calls may have been sent and their answers are lost", lost)})
 		}
-		for _, hold := range tx.Holds() {
+		for _, hold := range tx.Holds.All() {
 			if hold.Awaits == queue.AwaitsFirstJob { // only that run knew how the job was faring
 				changes.Holds = append(changes.Holds, queue.HoldEdit{Hold: hold, Lift: true})
 			}
 		}
 		tx.Apply(&changes)
-		past = tx.Past(now.Add(-lookBack))
+		past = tx.Pools.Past(now.Add(-lookBack))
 	})
 	if err != nil {
 		return err
@@ -58,7 +59,7 @@ func (c *committer) recover(now time.Time) error {
 	return nil
 }
 
-func planUse(past queue.Past, now time.Time) limit.Past {
+func planUse(past poolstate.Past, now time.Time) limit.Past {
 	use := limit.Past{Memory: past.Limits, CallsToday: map[fetcher.Endpoint]int{}, CreditsToday: past.CreditsToday}
 	for endpoint, calls := range past.CallsToday {
 		use.CallsToday[fetcher.Endpoint(endpoint)] = calls

@@ -33,7 +33,7 @@ func (r *robotsReader) find(task *rules.Task, now time.Time) (file *rules.Robots
 	if file != nil {
 		return file
 	}
-	row, found := r.tx.Robots(rules.RobotsURL(task.URL))
+	row, found := r.tx.Sites.Robots(rules.RobotsURL(task.URL))
 	if !found {
 		return nil
 	}

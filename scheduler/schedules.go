@@ -27,13 +27,13 @@ func (ss *schedules) run(tx *queue.Tx, now time.Time) {
 	if ss.at.IsZero() || ss.at.After(now) {
 		return
 	}
-	due, next := tx.DueSchedules()
+	due, next := tx.Schedules.Due()
 	for _, schedule := range due {
 		if ss.lastTick.IsZero() || !schedule.NextRunAt.After(ss.lastTick) {
 			next = times.Earliest(next, ss.tick(tx, schedule, now))
 		}
 	}
-	more := tx.RepeatBatches()
+	more := tx.Schedules.RepeatBatches()
 	if more {
 		next = now
 	}
@@ -54,10 +54,10 @@ func (ss *schedules) tick(tx *queue.Tx, schedule queue.Schedule, now time.Time) 
 	case problem != "":
 		note(" does not run: " + problem)
 	case schedule.NextRunAt.IsZero(): // it is new or changed
-	case tx.ScheduleBusy(schedule.ID):
+	case tx.Schedules.Busy(schedule.ID):
 		var troubled []queue.Rest
 		ss.dispatcher.ask(func(d *dispatch.Dispatcher, now time.Time) { troubled = d.Troubled(now) })
-		if cancelled := tx.CancelLeftovers(schedule.ID, troubled); cancelled > 0 {
+		if cancelled := tx.Schedules.CancelLeftovers(schedule.ID, troubled); cancelled > 0 {
 			note(fmt.Sprintf(": cancelled %d stuck jobs of its last run", cancelled))
 			tx.More = true
 			return now // it is still due
@@ -65,12 +65,12 @@ func (ss *schedules) tick(tx *queue.Tx, schedule queue.Schedule, now time.Time) 
 		skip("its last run has not ended")
 	case tx.Runs().IsOpen(schedule.ID):
 		return now // its last run is being compared
-	case schedule.RepeatBatch != "" && !tx.HasBatch(schedule.RepeatBatch):
+	case schedule.RepeatBatch != "" && !tx.Schedules.HasBatch(schedule.RepeatBatch):
 		skip(fmt.Sprintf("no job is in the batch %q", schedule.RepeatBatch))
 	default:
 		note(": started batch " + ss.start(tx, schedule, now))
 	}
-	tx.PlanSchedule(schedule.ID, next, problem)
+	tx.Schedules.Plan(schedule.ID, next, problem)
 	return next
 }
 
@@ -99,8 +99,8 @@ func (ss *schedules) start(tx *queue.Tx, schedule queue.Schedule, now time.Time)
 	if schedule.DedupeKey != "" {
 		schedule.DedupeKey += stamp
 	}
-	tx.StartRun(schedule)
-	for _, name := range tx.ResetSessions(schedule) {
+	tx.Schedules.StartRun(schedule)
+	for _, name := range tx.Schedules.ResetSessions(schedule) {
 		ss.sessions.drop(name)
 	}
 	return schedule.Batch

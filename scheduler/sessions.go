@@ -9,6 +9,7 @@ import (
 	"crawld/scheduler/dispatch"
 	"crawld/scheduler/rules"
 	"crawld/store/queue"
+	"crawld/store/sitestate"
 )
 
 // sessionIdle is how long an unused session stays in memory: longer than any lease,
@@ -38,11 +39,11 @@ func (ss *sessions) load(tx *queue.Tx, name string, now time.Time) (*dispatch.Se
 	}
 	s := ss.known[name]
 	if s == nil {
-		row, stored := tx.Session(name)
+		row, stored := tx.Sites.Session(name)
 		shared, err := fetcher.LoadSession(row.Saved)
 		if err != nil {
 			ss.log.Warn("a stored session is unreadable and starts afresh", "session", name)
-			shared, row = new(fetcher.Session), queue.Session{}
+			shared, row = new(fetcher.Session), sitestate.Session{}
 		}
 		state := dispatch.SessionState{Filled: row.Filled, FilledBy: row.FilledBy}
 		s = &session{Session: &dispatch.Session{Name: name, Shared: shared, SessionState: state}, stored: stored}
@@ -61,7 +62,7 @@ func (ss *sessions) save(tx *queue.Tx, states map[*dispatch.Session]dispatch.Ses
 	for s, state := range states {
 		if !ss.deleted[s] {
 			saved, _ := s.Shared.Save()
-			tx.SaveSession(queue.Session{Name: s.Name, Filled: state.Filled, FilledBy: state.FilledBy, Saved: saved})
+			tx.Sites.SaveSession(sitestate.Session{Name: s.Name, Filled: state.Filled, FilledBy: state.FilledBy, Saved: saved})
 		}
 	}
 }
@@ -81,7 +82,7 @@ func (ss *sessions) dropDeleted(tx *queue.Tx) {
 		if !s.stored {
 			continue
 		}
-		if _, found := tx.Session(name); !found && !tx.Failed() {
+		if _, found := tx.Sites.Session(name); !found && !tx.Failed() {
 			ss.drop(name)
 		}
 	}

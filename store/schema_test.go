@@ -114,7 +114,7 @@ func TestEveryVersionUpgradesWhole(t *testing.T) {
 				var leases []*queue.Lease
 				_, err = w.Write(time.Now(), admitAll, func(tx *queue.Tx) {
 					tx.Advance()
-					leases = tx.Lease("direct", &queue.Demand{Jobs: 10, Most: 10, NewHost: queue.Room{Jobs: 10}},
+					leases = tx.Leases.Take("direct", &queue.Demand{Jobs: 10, Most: 10, NewHost: queue.Room{Jobs: 10}},
 						func(*queue.Job) (queue.HoldKey, bool) { return queue.HoldKey{}, false })
 				})
 				storetest.Require(t, err)

@@ -12,6 +12,7 @@ import (
 
 	"crawld/scheduler/limit"
 	"crawld/scheduler/rules"
+	"crawld/store/poolstate"
 	"crawld/store/queue"
 )
 
@@ -68,11 +69,11 @@ func (d *Dispatcher) Configure(cfg Config, now time.Time) {
 // Orders is what the operator has written to the database.
 type Orders struct {
 	Holds []queue.Hold
-	Pools map[string]queue.PoolOrder
+	Pools map[string]poolstate.Order
 }
 
 // Obey applies the operator's orders, and returns the pools' states after them.
-func (d *Dispatcher) Obey(orders Orders, now time.Time) (states []queue.PoolState) {
+func (d *Dispatcher) Obey(orders Orders, now time.Time) (states []poolstate.State) {
 	d.holds.replace(orders.Holds)
 	for _, p := range d.pools {
 		order := orders.Pools[string(p.endpoint)]

@@ -13,7 +13,9 @@ import (
 	"crawld/scheduler/limit"
 	"crawld/scheduler/rules"
 	"crawld/store"
+	"crawld/store/poolstate"
 	"crawld/store/queue"
+	"crawld/store/sitestate"
 )
 
 // rig plays the committer and the workers, one event at a time.
@@ -88,7 +90,7 @@ func answer(url string, result fetcher.Result) func(*rig) {
 func pass(d time.Duration) func(*rig) { return func(r *rig) { r.now = r.now.Add(d) } }
 
 func pause(endpoint string) func(*rig) {
-	return func(r *rig) { r.d.Obey(Orders{Pools: map[string]queue.PoolOrder{endpoint: {Paused: true}}}, r.now) }
+	return func(r *rig) { r.d.Obey(Orders{Pools: map[string]poolstate.Order{endpoint: {Paused: true}}}, r.now) }
 }
 
 // settle takes the dispatcher's decisions, and commits until it has none left.
@@ -252,7 +254,7 @@ func TestRobotsFilesAreBoundedInBytes(t *testing.T) {
 	files := newRobotsFiles()
 	const sites = 12
 	for i := range sites {
-		files.add(rules.ParseRobots(site(i), &queue.RobotsFile{FetchedAt: store.At(epoch), Body: []byte(body.String())}, "crawld"))
+		files.add(rules.ParseRobots(site(i), &sitestate.RobotsFile{FetchedAt: store.At(epoch), Body: []byte(body.String())}, "crawld"))
 	}
 	if files.bytes > robotsCacheBytes || files.fresh(site(0), epoch) != nil || files.fresh(site(sites-1), epoch) == nil {
 		t.Errorf("%d files take %d bytes", files.cache.Len(), files.bytes)

@@ -7,7 +7,7 @@ import (
 
 	"crawld/fetcher"
 	"crawld/scheduler/limit"
-	"crawld/store/queue"
+	"crawld/store/poolstate"
 )
 
 // load is how hard a pool has worked in the current minute.
@@ -93,14 +93,14 @@ func (l *load) save(now time.Time, out *outbox) {
 	}
 	for second, calls := range l.starts {
 		changes := out.write()
-		changes.Starts = append(changes.Starts, queue.Starts{Endpoint: l.endpoint, Second: second, Calls: calls})
+		changes.Starts = append(changes.Starts, poolstate.Starts{Endpoint: l.endpoint, Second: second, Calls: calls})
 	}
 	clear(l.starts)
 	l.changed = false
 }
 
 func (l *load) write(out *outbox) {
-	saved := queue.Load{Endpoint: l.endpoint, Minute: l.minute, PeakInFlight: l.peak, Seconds: map[string]float64{}}
+	saved := poolstate.Load{Endpoint: l.endpoint, Minute: l.minute, PeakInFlight: l.peak, Seconds: map[string]float64{}}
 	var longest time.Duration
 	for _, bound := range slices.Sorted(maps.Keys(l.waited)) {
 		waited := l.waited[bound]

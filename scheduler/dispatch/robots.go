@@ -10,6 +10,7 @@ import (
 	"crawld/fetcher/weburl"
 	"crawld/scheduler/rules"
 	"crawld/store/queue"
+	"crawld/store/sitestate"
 )
 
 // robotsCacheBytes bounds the files in memory. The database has the rest.
@@ -80,7 +81,7 @@ func robotsHoldKey(endpoint fetcher.Endpoint) queue.HoldKey {
 func (d *Dispatcher) Robots(u weburl.URL, now time.Time) *rules.Robots { return d.robots.fresh(u, now) }
 
 // LearnRobots keeps a robots.txt in memory. If it is not stored yet, row is its row.
-func (d *Dispatcher) LearnRobots(file *rules.Robots, row *queue.RobotsFile) {
+func (d *Dispatcher) LearnRobots(file *rules.Robots, row *sitestate.RobotsFile) {
 	d.robots.add(file)
 	if row != nil {
 		changes := d.outbox.write()
@@ -115,7 +116,7 @@ func (d *Dispatcher) seekRobots(p *pool, c *Call, now time.Time) {
 
 // RobotsRead ends a call that has brought a robots.txt, and lets the calls go on that
 // wait for it.
-func (d *Dispatcher) RobotsRead(c *Call, r *fetcher.Result, file *rules.Robots, row *queue.RobotsFile, now time.Time) {
+func (d *Dispatcher) RobotsRead(c *Call, r *fetcher.Result, file *rules.Robots, row *sitestate.RobotsFile, now time.Time) {
 	answer := *r
 	answer.Cause = fetcher.NoFault // a 403 or 404 settles the question too
 	d.vacate(c, &answer, now)

@@ -6,6 +6,7 @@ import (
 
 	"crawld/fetcher"
 	"crawld/scheduler/limit"
+	"crawld/store/poolstate"
 	"crawld/store/queue"
 )
 
@@ -40,11 +41,11 @@ type standing struct {
 	idle limit.Bound
 	load load
 	// saved is the state that was last sent to the store.
-	saved queue.PoolState
+	saved poolstate.State
 }
 
 func newStanding(endpoint fetcher.Endpoint) standing {
-	return standing{load: newLoad(endpoint), saved: queue.PoolState{Endpoint: string(endpoint)}}
+	return standing{load: newLoad(endpoint), saved: poolstate.State{Endpoint: string(endpoint)}}
 }
 
 func (s *standing) setPaused(paused bool, now time.Time, out *outbox) {
@@ -68,7 +69,7 @@ func (s *standing) save(status limit.Status, now time.Time, out *outbox) {
 	if status.PerMinuteLearned {
 		learned = append(learned, "per_minute")
 	}
-	state := queue.PoolState{
+	state := poolstate.State{
 		Endpoint: s.saved.Endpoint, State: string(status.State), Reason: status.Reason,
 		ResumesAt: status.ResumesAt.Round(0).Truncate(time.Millisecond), InFlight: s.load.inFlight,
 		Concurrency: status.Concurrency, PerMinute: status.PerMinute, PerDay: status.PerDay,

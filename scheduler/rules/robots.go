@@ -9,7 +9,7 @@ import (
 	"crawld/fetcher/robots"
 	"crawld/fetcher/weburl"
 	"crawld/store"
-	"crawld/store/queue"
+	"crawld/store/sitestate"
 )
 
 const robotsLife = 24 * time.Hour
@@ -25,7 +25,7 @@ type Robots struct {
 }
 
 // ParseRobots reads the robots.txt that governs u, for a user agent.
-func ParseRobots(u weburl.URL, file *queue.RobotsFile, userAgent string) *Robots {
+func ParseRobots(u weburl.URL, file *sitestate.RobotsFile, userAgent string) *Robots {
 	return &Robots{u.Origin(), robots.Parse(file.Body, userAgent), file.FetchedAt.Time}
 }
 
@@ -57,8 +57,8 @@ func (r *Robots) Permit(u weburl.URL) Permit {
 
 // RobotsIn returns the file in an answer for u's robots.txt, which is empty if the site
 // says that it has none for us. It returns nil if the answer settles nothing.
-func RobotsIn(r *fetcher.Result, u weburl.URL, now time.Time) *queue.RobotsFile {
-	file := &queue.RobotsFile{URL: RobotsURL(u), FetchedAt: store.At(now), Status: r.Status}
+func RobotsIn(r *fetcher.Result, u weburl.URL, now time.Time) *sitestate.RobotsFile {
+	file := &sitestate.RobotsFile{URL: RobotsURL(u), FetchedAt: store.At(now), Status: r.Status}
 	down := r.Status == 0 || r.Status >= http.StatusInternalServerError ||
 		r.Status == http.StatusTooManyRequests || r.Status == http.StatusRequestTimeout
 	switch {
@@ -74,7 +74,7 @@ func RobotsIn(r *fetcher.Result, u weburl.URL, now time.Time) *queue.RobotsFile 
 
 // OwnRobots returns the file if the job has fetched its site's robots.txt for itself,
 // so that the jobs it finds need not pay for it again. Otherwise it returns nil.
-func (t *Task) OwnRobots(r *fetcher.Result, now time.Time) *queue.RobotsFile {
+func (t *Task) OwnRobots(r *fetcher.Result, now time.Time) *sitestate.RobotsFile {
 	whole := r.Status == http.StatusOK && t.Request.Method == http.MethodGet && len(r.Body) <= robots.MaxBytes
 	if !t.seeksSitemap() || !whole && r.Status != http.StatusNotFound {
 		return nil

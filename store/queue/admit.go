@@ -18,30 +18,40 @@ const problemOutcome = "client_error"
 var insertJobs = sqlconn.NewBulkStatement(strings.Join(store.InputColumns, ", ")+", id, created_at, pool, host, lane, wake_at, hold, parent_id, crawl_id, schedule_id, role",
 	`INSERT INTO jobs ($columns) $rows ON CONFLICT DO NOTHING`)
 
-// Insert admits and queues new jobs, and gives each an ID if it has none. One whose dedupe key
+// admission gives new and edited jobs their place in the queue.
+type admission struct {
+	*base
+	admit   AdmitFunc
+	counts  *counts
+	lanes   *lanes
+	holds   *Holds
+	endings *endings
+}
+
+// insert admits and queues new jobs, and gives each an ID if it has none. One whose dedupe key
 // is taken, or that a user's own unique index refuses, is skipped and counted.
 // One that admission refuses is stored as it came, and fails at the next Advance.
-func (tx *Tx) Insert(jobs []*Job) {
+func (a *admission) insert(jobs []*Job) {
 	if len(jobs) == 0 {
 		return
 	}
-	tx.muteTriggers()
-	created, keys, rows := tx.now.String(), map[string]bool{}, tx.conn.Bulk(insertJobs)
+	a.muteTriggers()
+	created, keys, rows := a.now.String(), map[string]bool{}, a.conn.Bulk(insertJobs)
 	for _, job := range jobs {
 		if key := job.DedupeKey; key != "" {
-			if keys[key] || tx.conn.Exists(`SELECT 1 FROM jobs WHERE dedupe_key = ? AND dedupe_key <> ''`, key) {
-				tx.count(job.Batch, "", skipped, 1)
+			if keys[key] || a.conn.Exists(`SELECT 1 FROM jobs WHERE dedupe_key = ? AND dedupe_key <> ''`, key) {
+				a.counts.add(job.Batch, "", skipped, 1)
 				continue
 			}
 			keys[key] = true
 		}
 		if job.ID == 0 {
-			job.ID = tx.ids.next("jobs")
+			job.ID = a.ids.next("jobs")
 		}
-		if tx.settle(job) != nil {
-			tx.unadmitted, tx.More = true, true
+		if a.settle(job) != nil {
+			a.unadmitted, a.More = true, true
 		}
-		tx.count(job.Batch, job.Pool, store.Queued, 1)
+		a.counts.add(job.Batch, job.Pool, store.Queued, 1)
 		addInput(rows, &job.Input).Integer(job.ID).Text(created).Text(job.Pool).Text(job.Host).Nonzero(job.lane).Time(job.wakeAt).
 			Text(job.hold).Nonzero(job.ParentID).Nonzero(job.CrawlID).Nonzero(job.ScheduleID).Text(string(job.Role))
 	}
@@ -49,17 +59,17 @@ func (tx *Tx) Insert(jobs []*Job) {
 		return
 	}
 	for _, job := range jobs {
-		if job.ID != 0 && !tx.conn.Exists(`SELECT 1 FROM jobs WHERE id = ?`, job.ID) {
-			tx.count(job.Batch, job.Pool, store.Queued, -1)
-			tx.count(job.Batch, "", skipped, 1)
+		if job.ID != 0 && !a.conn.Exists(`SELECT 1 FROM jobs WHERE id = ?`, job.ID) {
+			a.counts.add(job.Batch, job.Pool, store.Queued, -1)
+			a.counts.add(job.Batch, "", skipped, 1)
 		}
 	}
 }
 
 // settle passes job through admission and finds its place in the queue. If that
 // fails, job is left as it was.
-func (tx *Tx) settle(job *Job) error {
-	before, admit := *job, tx.admit
+func (a *admission) settle(job *Job) error {
+	before, admit := *job, a.admit
 	if _, isMessage := job.MessageFor(); isMessage {
 		admit = admitMessage
 	}
@@ -69,16 +79,16 @@ func (tx *Tx) settle(job *Job) error {
 		*job = before
 		return err
 	case hold != nil:
-		tx.placeHold(*hold)
+		a.holds.place(*hold)
 		job.hold = hold.String()
 		return nil
 	}
-	job.lane = tx.laneID(job.Pool, job.Host)
-	if job.RunAt.After(tx.now.Time) && job.RunAt.After(job.wakeAt.Time) {
+	job.lane = a.lanes.id(job.Pool, job.Host)
+	if job.RunAt.After(a.now.Time) && job.RunAt.After(job.wakeAt.Time) {
 		job.wakeAt = job.RunAt
 	}
 	if job.wakeAt.IsZero() {
-		tx.noteDue(job.lane, position{job.Priority, job.ID})
+		a.lanes.noteDue(job.lane, position{job.Priority, job.ID})
 	}
 	return nil
 }
@@ -90,15 +100,15 @@ var settleJobs = sqlconn.NewBulkStatement("id, url, endpoint, priority, run_at, 
 	FROM ($rows) v WHERE jobs.id = v.id`)
 
 // admitWaiting admits the next jobs that someone inserted, edited or let go.
-func (tx *Tx) admitWaiting() {
-	if !tx.unadmitted {
+func (a *admission) admitWaiting() {
+	if !a.unadmitted {
 		return
 	}
-	jobs, more := tx.readChunk(`SELECT ` + selectJob + ` FROM jobs INDEXED BY jobs_new
+	jobs, more := readChunk(a.conn, `SELECT `+selectJob+` FROM jobs INDEXED BY jobs_new
 		WHERE lane IS NULL AND hold IS NULL AND state = 'queued' ORDER BY id`)
-	tx.unadmitted, tx.More = more, tx.More || more
+	a.unadmitted, a.More = more, a.More || more
 	var (
-		rows    = tx.conn.Bulk(settleJobs)
+		rows    = a.conn.Bulk(settleJobs)
 		settled []*Job
 		refused []ended
 		pools   = map[int64]string{}
@@ -108,9 +118,9 @@ func (tx *Tx) admitWaiting() {
 		refused = append(refused, job.ends(&Ending{State: store.Failed, Outcome: problemOutcome, Error: why}))
 	}
 	for _, job := range jobs {
-		tx.muteTriggers()
+		a.muteTriggers()
 		pools[job.ID] = job.Pool
-		if err := tx.settle(job); err != nil {
+		if err := a.settle(job); err != nil {
 			refuse(job, err.Error())
 			continue
 		}
@@ -120,27 +130,12 @@ func (tx *Tx) admitWaiting() {
 	}
 	all := rows.Flush()
 	for _, job := range settled {
-		if !all && tx.conn.Exists(`SELECT 1 FROM jobs WHERE id = ? AND lane IS NULL AND hold IS NULL`, job.ID) {
+		if !all && a.conn.Exists(`SELECT 1 FROM jobs WHERE id = ? AND lane IS NULL AND hold IS NULL`, job.ID) {
 			refuse(job, "a unique index on jobs refuses it, once its url and endpoint are settled")
 			continue
 		}
-		tx.count(job.Batch, pools[job.ID], store.Queued, -1)
-		tx.count(job.Batch, job.Pool, store.Queued, 1)
+		a.counts.add(job.Batch, pools[job.ID], store.Queued, -1)
+		a.counts.add(job.Batch, job.Pool, store.Queued, 1)
 	}
-	tx.endJobs(refused)
-}
-
-// readChunk returns the first jobs of a query on selectJob, and whether it
-// stopped short of the end.
-func (tx *Tx) readChunk(query string, args ...any) (jobs []*Job, more bool) {
-	var (
-		job   Job
-		bytes int
-	)
-	tx.conn.Each(query, args, job.targets(), func() bool {
-		jobs, bytes = append(jobs, new(job)), bytes+inputSize(&job.Input)
-		more = len(jobs) >= chunkJobs || bytes >= chunkBytes
-		return !more
-	})
-	return jobs, more
+	a.endings.save(refused)
 }

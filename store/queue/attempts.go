@@ -43,8 +43,8 @@ type Refusal struct {
 var insertAttempts = sqlconn.NewBulkStatement(`id, job_id, endpoint, started_at, duration_ms, outcome, status, error, bytes,
 	request_id, credits, credits_billed, rung, sub_calls, robots_url, raw_answer`, `INSERT INTO attempts ($columns) $rows`)
 
-func (tx *Tx) saveAttempts(reports []*Report) {
-	rows := tx.conn.Bulk(insertAttempts)
+func (rec *recorder) saveAttempts(reports []*Report) {
+	rows := rec.conn.Bulk(insertAttempts)
 	totals := newCallTotals()
 	for _, report := range reports {
 		a := report.Attempt
@@ -56,26 +56,26 @@ func (tx *Tx) saveAttempts(reports []*Report) {
 		if report.Lease != nil {
 			jobID, batch = report.Lease.ID, report.Lease.batch
 		}
-		id := tx.ids.next("attempts")
+		id := rec.ids.next("attempts")
 		rows.Integer(id).Nonzero(jobID).Text(a.Endpoint).Time(store.At(a.StartedAt)).IntegerIf(a.Duration >= 0, a.Duration.Milliseconds()).
 			Text(a.Outcome).Nonzero(int64(a.Status)).Text(a.Error).Integer(int64(a.Bytes)).Text(a.RequestID).
 			Integer(int64(a.Credits)).Integer(int64(a.CreditsBilled)).Text(a.Rung).Nonzero(int64(a.SubCalls)).
 			Text(a.RobotsURL).Blob(a.RawAnswer)
 		if a.Refusal != nil {
-			tx.saveRefusal(id, a.Refusal)
+			rec.saveRefusal(id, a.Refusal)
 		}
 		totals.add(batch, a)
 	}
 	rows.Flush()
-	totals.save(tx)
+	totals.save(rec.conn)
 }
 
-func (tx *Tx) saveRefusal(attemptID int64, r *Refusal) {
+func (rec *recorder) saveRefusal(attemptID int64, r *Refusal) {
 	var retryAfter any
 	if r.RetryAfter != nil {
 		retryAfter = r.RetryAfter.Seconds()
 	}
-	tx.conn.Exec(`INSERT OR REPLACE INTO refusals (attempt_id, source, reason, retry_after_seconds, resets_at, cooldown,
+	rec.conn.Exec(`INSERT OR REPLACE INTO refusals (attempt_id, source, reason, retry_after_seconds, resets_at, cooldown,
 		ceiling, in_flight, service, detail) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
 		attemptID, r.Source, r.Reason, retryAfter, store.At(r.ResetsAt), r.Cooldown,
 		sqlconn.OrNull(r.Ceiling), sqlconn.OrNull(r.InFlight), sqlconn.OrNull(r.Service), sqlconn.OrNull(r.Detail))
@@ -126,16 +126,16 @@ func addCall[K comparable](totals map[K]*callTotal, key K, a *Attempt) {
 	}
 }
 
-func (t callTotals) save(tx *Tx) {
+func (t callTotals) save(conn *sqlconn.Conn) {
 	const addUp = `calls = calls + excluded.calls, credits = credits + excluded.credits,
 		credits_billed = credits_billed + excluded.credits_billed, bytes = bytes + excluded.bytes`
 	for key, n := range t.minutes {
-		tx.conn.Exec(`INSERT INTO minute_calls (minute, endpoint, outcome, calls, credits, credits_billed, bytes)
+		conn.Exec(`INSERT INTO minute_calls (minute, endpoint, outcome, calls, credits, credits_billed, bytes)
 			VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET `+addUp,
 			store.At(time.Unix(key.minute*60, 0)), key.endpoint, key.outcome, n.calls, n.credits, n.billed, n.bytes)
 	}
 	for batch, n := range t.batches {
-		tx.conn.Exec(`INSERT INTO batch_calls (batch, calls, refusals, credits, credits_billed, bytes, first_call_at, last_call_at)
+		conn.Exec(`INSERT INTO batch_calls (batch, calls, refusals, credits, credits_billed, bytes, first_call_at, last_call_at)
 			VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET `+addUp+`, refusals = refusals + excluded.refusals,
 			first_call_at = min(first_call_at, excluded.first_call_at), last_call_at = max(last_call_at, excluded.last_call_at)`,
 			batch, n.calls, n.refusals, n.credits, n.billed, n.bytes, store.At(n.first), store.At(n.last))

@@ -33,7 +33,7 @@ func BenchmarkJob(b *testing.B) {
 	for ended := 0; ended < b.N; {
 		var leases []*Lease
 		storetest.Require(b, write(w, time.Now(), func(tx *Tx) {
-			tx.record(reports)
+			tx.recorder.record(reports)
 			lap("record")
 			tx.Advance()
 			lap("intake")

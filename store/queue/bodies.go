@@ -110,18 +110,18 @@ func hashRequest(job *Job) requestHash {
 	return requestHash{int64(hash.Hi), int64(hash.Lo)}
 }
 
-func (tx *Tx) findPrevious(leases []*Lease) {
+func (l *Leases) findPrevious(leases []*Lease) {
 	keys := make([]int64, len(leases))
 	for i, lease := range leases {
 		lease.request = hashRequest(lease.Job)
 		keys[i] = lease.request.key
 	}
-	latest := tx.lookups.get(keys)
+	latest := l.lookups.get(keys)
 	var ids []int64
 	for _, id := range latest {
 		ids = append(ids, id)
 	}
-	versions := tx.readVersions(ids)
+	versions := readVersions(l.conn, ids)
 	for _, lease := range leases {
 		if version := versions[latest[lease.request.key]]; version != nil && version.check == lease.request.check {
 			lease.Previous = new(*version)
@@ -130,7 +130,7 @@ func (tx *Tx) findPrevious(leases []*Lease) {
 	}
 }
 
-func (tx *Tx) readVersions(ids []int64) map[int64]*Version {
+func readVersions(conn *sqlconn.Conn, ids []int64) map[int64]*Version {
 	versions := map[int64]*Version{}
 	if len(ids) == 0 {
 		return versions
@@ -139,7 +139,7 @@ func (tx *Tx) readVersions(ids []int64) map[int64]*Version {
 		v    Version
 		hash sqlconn.Text
 	)
-	tx.conn.Each(`SELECT id, request_check, hash, etag, last_modified, validator_url, content_type, data IS NOT NULL
+	conn.Each(`SELECT id, request_check, hash, etag, last_modified, validator_url, content_type, data IS NOT NULL
 		FROM (SELECT value FROM json_each(?)) CROSS JOIN bodies ON id = value`, []any{sqlconn.IDList(ids)},
 		[]any{&v.id, sqlconn.Integer(&v.check), &hash, (*sqlconn.Text)(&v.ETag), (*sqlconn.Text)(&v.LastModified),
 			(*sqlconn.Text)(&v.URL), (*sqlconn.Text)(&v.ContentType), &v.Kept},

@@ -1,6 +1,10 @@
 package queue
 
-import "crawld/store/internal/sqlconn"
+import (
+	"crawld/store/internal/sqlconn"
+	"crawld/store/poolstate"
+	"crawld/store/sitestate"
+)
 
 // Changeset is everything that has happened since the last commit, as plain values.
 type Changeset struct {
@@ -10,12 +14,12 @@ type Changeset struct {
 	Claims []*Claim
 	Holds  []HoldEdit
 	Rests  []Rest
-	Robots []RobotsFile
+	Robots []sitestate.RobotsFile
 	Events []Event
 
-	Pools  []PoolState
-	Loads  []Load
-	Starts []Starts
+	Pools  []poolstate.State
+	Loads  []poolstate.Load
+	Starts []poolstate.Starts
 	// Limits is what must be remembered of the plan across a restart, and SpendingCap
 	// is credits_per_day, for reports. Each is nil if it has not changed.
 	Limits      []byte
@@ -29,17 +33,17 @@ type Changeset struct {
 func (tx *Tx) Apply(c *Changeset) {
 	for _, edit := range c.Holds {
 		if edit.Lift {
-			tx.liftHold(edit.String())
+			tx.Holds.lift(edit.String())
 		} else {
-			tx.placeHold(edit.Hold)
+			tx.Holds.place(edit.Hold)
 		}
 	}
-	each(c.Rests, tx.rest)
-	each(c.Robots, tx.saveRobots)
+	each(c.Rests, tx.lanes.rest)
+	each(c.Robots, tx.Sites.SaveRobots)
 	each(c.Events, tx.Log)
-	each(c.Pools, tx.savePool)
-	each(c.Loads, tx.saveLoad)
-	tx.countStarts(c.Starts)
+	each(c.Pools, tx.Pools.Save)
+	each(c.Loads, tx.Pools.SaveLoad)
+	tx.Pools.CountStarts(c.Starts)
 	if c.Limits != nil {
 		tx.conn.Exec(`UPDATE daemon_state SET limits = ?`, string(c.Limits))
 	}
@@ -49,9 +53,9 @@ func (tx *Tx) Apply(c *Changeset) {
 	if c.HostLimits != nil {
 		tx.conn.Exec(`UPDATE daemon_state SET host_limits = ?`, string(c.HostLimits))
 	}
-	tx.record(c.Reports)
-	each(c.Claims, tx.answerClaim)
-	tx.markLeases(c.Marks)
+	tx.recorder.record(c.Reports)
+	each(c.Claims, tx.crawls.answerClaim)
+	tx.Leases.mark(c.Marks)
 }
 
 func each[T any](rows []T, save func(T)) {

@@ -1,6 +1,9 @@
 package queue
 
-import "crawld/store"
+import (
+	"crawld/store"
+	"crawld/store/internal/sqlconn"
+)
 
 // skipped is only counted: a row whose dedupe_key was taken.
 const skipped store.State = "skipped"
@@ -10,18 +13,23 @@ type countKey struct {
 	state       store.State
 }
 
-// count notes a change to job_counts, which commits with this transaction.
-func (tx *Tx) count(batch, pool string, state store.State, jobs int) {
-	tx.counts[countKey{batch, pool, state}] += jobs
+// counts gathers a transaction's changes to job_counts.
+type counts struct {
+	conn    *sqlconn.Conn
+	unsaved map[countKey]int
 }
 
-func (tx *Tx) saveCounts() {
-	for key, jobs := range tx.counts {
+// add notes a change to job_counts, which commits with this transaction.
+func (c *counts) add(batch, pool string, state store.State, jobs int) {
+	c.unsaved[countKey{batch, pool, state}] += jobs
+}
+
+func (c *counts) save() {
+	for key, jobs := range c.unsaved {
 		if jobs != 0 {
-			tx.conn.Exec(`INSERT INTO job_counts (batch, endpoint, state, jobs) VALUES (?, ?, ?, ?)
+			c.conn.Exec(`INSERT INTO job_counts (batch, endpoint, state, jobs) VALUES (?, ?, ?, ?)
 				ON CONFLICT DO UPDATE SET jobs = jobs + excluded.jobs`, key.batch, key.pool, string(key.state), jobs)
 		}
 	}
-	clear(tx.counts)
-	clear(tx.counts)
+	clear(c.unsaved)
 }

@@ -20,34 +20,49 @@ type crawl struct {
 	unsaved []*metURL
 }
 
-// crawlOf returns the crawl that a job is in or starts. maxPages is for a new one.
-func (tx *Tx) crawlOf(job *Job, maxPages int) *crawl {
+// crawls knows which URLs each crawl has met, and which job stands for each.
+type crawls struct {
+	*base
+	lookups *lookups
+	met     *metURLs
+	// open holds those that this transaction has read.
+	open map[int64]*crawl
+}
+
+// of returns the crawl that a job is in or starts. maxPages is for a new one.
+func (cs *crawls) of(job *Job, maxPages int) *crawl {
 	id := job.Crawl()
-	if c := tx.crawls[id]; c != nil {
+	if c := cs.open[id]; c != nil {
 		return c
 	}
 	c := &crawl{id: id, pages: 1, maxPages: maxPages}
-	tx.conn.Row(`SELECT pages, followed, max_pages, cut_at, dead_end, from_0_1,
+	cs.conn.Row(`SELECT pages, followed, max_pages, cut_at, dead_end, from_0_1,
 			(SELECT max(n) FROM crawl_urls WHERE crawl_id = ?1), `+store.LeftOutColumns+` FROM crawls WHERE id = ?1`, []any{id},
 		append([]any{sqlconn.Integer(&c.pages), sqlconn.Integer(&c.followed), sqlconn.Integer(&c.maxPages), (*sqlconn.LooseTime)(&c.cutAt),
 			(*sqlconn.Text)(&c.deadEnd), (*sqlconn.Flag)(&c.fromRelease01), sqlconn.Integer(&c.urls)},
 			c.left.Counts()...)...)
-	tx.crawls[id] = c
+	cs.open[id] = c
 	return c
 }
 
-// startOf returns the first job of the crawl that found a job, or else the job itself.
-func (tx *Tx) startOf(job *Job) *store.Input {
+// crawlStarts remembers the first job of each crawl, or nil where it was deleted.
+type crawlStarts struct {
+	conn  *sqlconn.Conn
+	known map[int64]*store.Input
+}
+
+// of returns the first job of the crawl that found a job, or else the job itself.
+func (s *crawlStarts) of(job *Job) *store.Input {
 	if job.CrawlID == 0 {
 		return &job.Input
 	}
-	start, known := tx.starts[job.CrawlID]
+	start, known := s.known[job.CrawlID]
 	if !known {
 		start = new(store.Input)
-		if !tx.conn.Row(`SELECT `+selectInput+` FROM jobs WHERE id = ?`, []any{job.CrawlID}, inputTargets(start)...) {
+		if !s.conn.Row(`SELECT `+selectInput+` FROM jobs WHERE id = ?`, []any{job.CrawlID}, inputTargets(start)...) {
 			start = nil
 		}
-		tx.starts[job.CrawlID] = start
+		s.known[job.CrawlID] = start
 	}
 	if start == nil {
 		return &job.Input
@@ -81,24 +96,24 @@ func (c *crawl) leaveOut(u *metURL, why store.WhyNot) {
 }
 
 // cut leaves a URL out because the crawl is full.
-func (tx *Tx) cut(c *crawl, u *metURL) {
+func (cs *crawls) cut(c *crawl, u *metURL) {
 	c.leaveOut(u, store.LeftMaxPages)
 	if c.cutAt.IsZero() {
-		c.cutAt = tx.now
-		tx.Log(Event{At: tx.now.Time, Kind: EventCrawlLimit,
+		c.cutAt = cs.now
+		cs.Log(Event{At: cs.now.Time, Kind: EventCrawlLimit,
 			Reason: fmt.Sprintf("the crawl from job %d reached max_pages (%d), so further links are left out", c.id, c.maxPages)})
 	}
 }
 
 var saveMetURLs = sqlconn.NewBulkStatement("n, crawl_id, url, job_id, why_not, passed", `INSERT OR REPLACE INTO crawl_urls ($columns) $rows`)
 
-func (tx *Tx) saveCrawls() {
-	if len(tx.crawls) == 0 {
+func (cs *crawls) save() {
+	if len(cs.open) == 0 {
 		return
 	}
-	rows := tx.conn.Bulk(saveMetURLs)
-	for _, c := range tx.crawls {
-		tx.conn.Exec(`INSERT OR REPLACE INTO crawls (id, pages, followed, max_pages, cut_at, dead_end, from_0_1, `+
+	rows := cs.conn.Bulk(saveMetURLs)
+	for _, c := range cs.open {
+		cs.conn.Exec(`INSERT OR REPLACE INTO crawls (id, pages, followed, max_pages, cut_at, dead_end, from_0_1, `+
 			store.LeftOutColumns+`, last_seq, gap) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, (SELECT max(seq) FROM endings),
 			(SELECT gap FROM page_links INDEXED BY page_links_gaps WHERE crawl_id = ?1 AND gap IS NOT NULL))`,
 			append([]any{c.id, c.pages, c.followed, c.maxPages, c.cutAt, sqlconn.OrNull(c.deadEnd), c.fromRelease01},
@@ -109,7 +124,7 @@ func (tx *Tx) saveCrawls() {
 		}
 	}
 	rows.Flush()
-	if tx.met.bytes > maxMetBytes {
-		tx.met = newMetURLs()
+	if cs.met.bytes > maxMetBytes {
+		*cs.met = newMetURLs()
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"crawld/store"
 	"crawld/store/internal/sqlconn"
 	"crawld/store/internal/tables"
+	"crawld/store/sitestate"
 	"crawld/store/watch"
 )
 
@@ -53,18 +54,26 @@ func (j *Job) ends(ending *Ending) ended {
 var insertEndings = sqlconn.NewBulkStatement(`job_id, ended_at, outcome, status, attempts, credits_billed, body_id, kept, changed,
 	fetched_at, final_url, content_type, error, extracted, headers, extract_hash, fields_job, redirects, same_as`, `INSERT OR REPLACE INTO endings ($columns) $rows`)
 
-func (tx *Tx) endJobs(ends []ended) {
+// endings ends jobs, whether they were leased or not.
+type endings struct {
+	*base
+	counts *counts
+	starts *crawlStarts
+	sites  sitestate.Tables
+}
+
+func (e *endings) save(ends []ended) {
 	if len(ends) == 0 {
 		return
 	}
-	tx.muteTriggers()
-	tx.shareFields(ends)
-	tx.recordSightings(ends)
+	e.muteTriggers()
+	e.shareFields(ends)
+	e.recordSightings(ends)
 	var (
-		now              = tx.now.String()
+		now              = e.now.String()
 		ids              = map[store.State][]int64{}
 		waiting, earlier []int64
-		rows             = tx.conn.Bulk(insertEndings)
+		rows             = e.conn.Bulk(insertEndings)
 	)
 	for _, end := range ends {
 		job := end.job
@@ -75,8 +84,8 @@ func (tx *Tx) endJobs(ends []ended) {
 		if end.lease == nil {
 			waiting = append(waiting, job.ID)
 		}
-		tx.count(end.batch, job.Pool, store.Queued, -1)
-		tx.count(end.batch, job.Pool, end.State, 1)
+		e.counts.add(end.batch, job.Pool, store.Queued, -1)
+		e.counts.add(end.batch, job.Pool, end.State, 1)
 		finalURL := end.FinalURL
 		if finalURL == job.URL {
 			finalURL = ""
@@ -93,16 +102,16 @@ func (tx *Tx) endJobs(ends []ended) {
 	}
 	rows.Flush()
 	for state, ids := range ids {
-		tx.setState(ids, state)
+		e.setState(ids, state)
 	}
 	if len(earlier) > 0 {
-		tx.conn.Exec(`DELETE FROM bodies WHERE id IN (SELECT value FROM json_each(?))
+		e.conn.Exec(`DELETE FROM bodies WHERE id IN (SELECT value FROM json_each(?))
 			AND NOT EXISTS (SELECT 1 FROM endings WHERE body_id = bodies.id)`, sqlconn.IDList(earlier))
 	}
 	// Apart, since every index on a column that is set costs time for every row.
 	if len(waiting) > 0 {
-		tx.conn.Exec(`UPDATE jobs SET wake_at = NULL, hold = NULL WHERE id IN (SELECT value FROM json_each(?))`, sqlconn.IDList(waiting))
-		tx.dropEndedCookies()
+		e.conn.Exec(`UPDATE jobs SET wake_at = NULL, hold = NULL WHERE id IN (SELECT value FROM json_each(?))`, sqlconn.IDList(waiting))
+		e.sites.DropEndedCookies()
 	}
-	tx.requeueMisled(ends)
+	e.requeueMisled(ends)
 }

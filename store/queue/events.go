@@ -31,8 +31,8 @@ const (
 )
 
 // Log records an event.
-func (tx *Tx) Log(e Event) {
-	tx.conn.Exec(`INSERT INTO events (at, endpoint, kind, reason, until) VALUES (?, ?, ?, ?, ?)`,
+func (b *base) Log(e Event) {
+	b.conn.Exec(`INSERT INTO events (at, endpoint, kind, reason, until) VALUES (?, ?, ?, ?, ?)`,
 		store.At(e.At), sqlconn.OrNull(e.Endpoint), e.Kind, sqlconn.OrNull(e.Reason), store.At(e.Until))
-	tx.Events = append(tx.Events, e)
+	b.Events = append(b.Events, e)
 }

@@ -26,7 +26,7 @@ const selectStoredFields = `SELECT ` + tables.FieldsOf + ` FROM endings e
 
 // shareFields points each ending at the last result of the same request and
 // extract, if that has the same fields. The page itself may have changed.
-func (tx *Tx) shareFields(ends []ended) {
+func (e *endings) shareFields(ends []ended) {
 	var asked [][3]int64 // for each ending: its index, the body before it and the hash of its extract
 	for i, end := range ends {
 		if end.Extracted != "" && end.body.before != 0 {
@@ -41,7 +41,7 @@ func (tx *Tx) shareFields(ends []ended) {
 		index, holder int64
 		fields        sqlconn.Text
 	)
-	tx.conn.Each(`SELECT a.value ->> 0, ifnull(e.fields_job, e.job_id), `+tables.FieldsOf+`
+	e.conn.Each(`SELECT a.value ->> 0, ifnull(e.fields_job, e.job_id), `+tables.FieldsOf+`
 		FROM json_each(?) a CROSS JOIN endings e ON e.seq = (SELECT seq FROM endings
 			WHERE body_id = a.value ->> 1 AND extract_hash = a.value ->> 2 ORDER BY seq DESC LIMIT 1)`,
 		[]any{string(list)}, []any{&index, &holder, &fields}, func() bool {

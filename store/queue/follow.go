@@ -30,46 +30,54 @@ const pagesAtOnce = 512
 
 var savePageLinks = sqlconn.NewBulkStatement("job_id, crawl_id, gap, links", `INSERT OR REPLACE INTO page_links ($columns) $rows`)
 
+// follower turns the links of crawled pages into jobs.
+type follower struct {
+	*base
+	starts    *crawlStarts
+	crawls    *crawls
+	admission *admission
+}
+
 // followLinks stores the links of the pages among ends, and queues what they lead to.
-func (tx *Tx) followLinks(ends []ended) {
+func (f *follower) followLinks(ends []ended) {
 	var pages []*linkedPage
-	rows := tx.conn.Bulk(savePageLinks)
+	rows := f.conn.Bulk(savePageLinks)
 	for _, end := range ends {
 		if end.Found == nil {
 			continue
 		}
-		page := tx.linkedPageOf(end)
+		page := f.linkedPageOf(end)
 		if len(page.edges) > 0 || end.job.Role == PageRole {
 			rows.Integer(page.job.ID).Integer(page.crawl.id).Text(end.Found.Gap).Text(packEdges(page.edges))
 			pages = append(pages, page)
 		}
 	}
 	rows.Flush()
-	tx.followOn(pages)
+	f.followOn(pages)
 }
 
 // followOn queues what pages lead to, and then what the pages that they bring nearer lead to.
-func (tx *Tx) followOn(pages []*linkedPage) {
-	for shorter := tx.spread(pages); len(shorter) > 0 && !tx.Failed(); {
+func (f *follower) followOn(pages []*linkedPage) {
+	for shorter := f.spread(pages); len(shorter) > 0 && !f.Failed(); {
 		further := map[int64]nearer{}
-		for ids := range slices.Chunk(tx.bringNearer(shorter), pagesAtOnce) {
-			maps.Copy(further, tx.spread(tx.storedPages(ids)))
+		for ids := range slices.Chunk(f.bringNearer(shorter), pagesAtOnce) {
+			maps.Copy(further, f.spread(f.storedPages(ids)))
 		}
 		shorter = further
 	}
 }
 
-func (tx *Tx) linkedPageOf(end ended) *linkedPage {
+func (f *follower) linkedPageOf(end ended) *linkedPage {
 	found := end.Found
-	c := tx.crawlOf(end.job, found.MaxPages)
+	c := f.crawls.of(end.job, found.MaxPages)
 	c.deadEnd = cmp.Or(c.deadEnd, found.DeadEnd)
 	page := &linkedPage{job: *end.job, crawl: c, edges: make([]edge, len(found.Links))}
 	page.job.Batch = end.batch
-	if depth, known := tx.met.depths[end.job.ID]; known {
+	if depth, known := f.crawls.met.depths[end.job.ID]; known {
 		page.job.Depth = depth
 	}
 	for i, link := range found.Links {
-		e := edge{to: tx.meet(c, link.Identity, link.URL), way: link.Way}
+		e := edge{to: f.crawls.meet(c, link.Identity, link.URL), way: link.Way}
 		if link.URL != link.Identity {
 			e.url = link.URL
 		}
@@ -84,7 +92,7 @@ func (tx *Tx) linkedPageOf(end ended) *linkedPage {
 
 // spread queues the new URLs that pages lead to, and returns the jobs to which they
 // are a shorter path.
-func (tx *Tx) spread(pages []*linkedPage) map[int64]nearer {
+func (f *follower) spread(pages []*linkedPage) map[int64]nearer {
 	// Those nearer the start claim their links first.
 	slices.SortStableFunc(pages, func(a, b *linkedPage) int { return cmp.Compare(b.job.Depth, a.job.Depth) })
 	var children []*Job
@@ -98,17 +106,17 @@ func (tx *Tx) spread(pages []*linkedPage) map[int64]nearer {
 			case depth < 0:
 				c.leaveOut(e.to, store.LeftDepth)
 			case e.to.job != 0 && (!e.to.onlyChecked || way&Check != 0):
-				if had, isPage := tx.met.depths[e.to.job]; isPage && had < depth && e.to.job != c.id {
-					tx.met.depths[e.to.job], shorter[e.to.job] = depth, nearer{depth, page.job.ID}
+				if had, isPage := f.crawls.met.depths[e.to.job]; isPage && had < depth && e.to.job != c.id {
+					f.crawls.met.depths[e.to.job], shorter[e.to.job] = depth, nearer{depth, page.job.ID}
 				}
 			case c.pages >= c.maxPages:
-				tx.cut(c, e.to)
+				f.crawls.cut(c, e.to)
 			default:
-				children = append(children, tx.adopt(page, edge{e.to, e.url, way}, depth))
+				children = append(children, f.adopt(page, edge{e.to, e.url, way}, depth))
 			}
 		}
 	}
-	tx.Insert(children)
+	f.admission.insert(children)
 	return shorter
 }
 
@@ -127,16 +135,16 @@ func (w Way) from(depth int) (Way, int) {
 }
 
 // adopt makes the job for a link.
-func (tx *Tx) adopt(page *linkedPage, e edge, depth int) *Job {
+func (f *follower) adopt(page *linkedPage, e edge, depth int) *Job {
 	parent, c := &page.job, page.crawl
-	child := childOf(&parent.Input, tx.startOf(parent), cmp.Or(e.url, e.to.url), e.way)
-	child.ID, child.Depth = tx.ids.next("jobs"), depth
+	child := childOf(&parent.Input, f.starts.of(parent), cmp.Or(e.url, e.to.url), e.way)
+	child.ID, child.Depth = f.ids.next("jobs"), depth
 	child.ParentID, child.CrawlID, child.ScheduleID = parent.ID, c.id, parent.ScheduleID
 	c.pages++
 	c.assign(e.to, child.ID, false)
 	e.to.onlyChecked = child.Role == CheckRole
 	if child.Role == PageRole {
-		tx.met.depths[child.ID] = depth
+		f.crawls.met.depths[child.ID] = depth
 		if kind := e.way.Kind(); kind == PageLink || kind == ListedLink {
 			c.followed++
 		}
@@ -148,9 +156,9 @@ var setDepths = sqlconn.NewBulkStatement("id, depth, parent_id",
 	`UPDATE jobs SET depth = v.depth, parent_id = v.parent_id FROM ($rows) v WHERE jobs.id = v.id`)
 
 // bringNearer gives jobs their shorter paths, and returns their ids.
-func (tx *Tx) bringNearer(shorter map[int64]nearer) []int64 {
+func (f *follower) bringNearer(shorter map[int64]nearer) []int64 {
 	ids := slices.Sorted(maps.Keys(shorter))
-	rows := tx.conn.Bulk(setDepths)
+	rows := f.conn.Bulk(setDepths)
 	for _, id := range ids {
 		rows.Integer(id).Integer(int64(shorter[id].depth)).Integer(shorter[id].parent)
 	}
@@ -159,12 +167,12 @@ func (tx *Tx) bringNearer(shorter map[int64]nearer) []int64 {
 }
 
 // storedPages reads those of the jobs whose links are stored.
-func (tx *Tx) storedPages(ids []int64) (pages []*linkedPage) {
+func (f *follower) storedPages(ids []int64) (pages []*linkedPage) {
 	var (
 		job    Job
 		packed sqlconn.Text
 	)
-	tx.conn.Each(`SELECT (SELECT links FROM page_links WHERE job_id = value), `+selectJob+`
+	f.conn.Each(`SELECT (SELECT links FROM page_links WHERE job_id = value), `+selectJob+`
 		FROM (SELECT value FROM json_each(?)) CROSS JOIN jobs ON id = value
 		WHERE EXISTS (SELECT 1 FROM page_links WHERE job_id = value)`,
 		[]any{sqlconn.IDList(ids)}, append([]any{&packed}, job.targets()...), func() bool {
@@ -172,23 +180,8 @@ func (tx *Tx) storedPages(ids []int64) (pages []*linkedPage) {
 			return true
 		})
 	for _, page := range pages {
-		page.crawl = tx.crawlOf(&page.job, 0)
-		page.edges = tx.recallEdges(page.crawl.id, page.edges)
+		page.crawl = f.crawls.of(&page.job, 0)
+		page.edges = f.crawls.recallEdges(page.crawl.id, page.edges)
 	}
 	return pages
-}
-
-// recallEdges gives unpacked edges the records of their URLs.
-func (tx *Tx) recallEdges(crawl int64, edges []edge) []edge {
-	var unknown []int64
-	for _, e := range edges {
-		if tx.met.byNumber[[2]int64{crawl, e.to.n}] == nil {
-			unknown = append(unknown, e.to.n)
-		}
-	}
-	tx.recallNumbers(crawl, unknown)
-	for i, e := range edges {
-		edges[i].to = tx.met.byNumber[[2]int64{crawl, e.to.n}]
-	}
-	return slices.DeleteFunc(edges, func(e edge) bool { return e.to == nil })
 }

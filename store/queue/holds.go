@@ -63,26 +63,32 @@ type HoldEdit struct {
 	Lift bool
 }
 
-// placeHold records a hold, or changes the one with its key.
-func (tx *Tx) placeHold(hold Hold) {
-	tx.conn.Exec(`INSERT INTO holds (key, since, reason, awaits, job_id, url) VALUES (?1, ?2, ?3, ?4, ?5, ?6)
+// Holds keeps the table holds, and lets jobs go once their hold has.
+type Holds struct {
+	*base
+	lifted map[string]bool
+}
+
+// place records a hold, or changes the one with its key.
+func (h *Holds) place(hold Hold) {
+	h.conn.Exec(`INSERT INTO holds (key, since, reason, awaits, job_id, url) VALUES (?1, ?2, ?3, ?4, ?5, ?6)
 		ON CONFLICT DO UPDATE SET (reason, awaits, job_id, url) = (?3, ?4, ?5, ?6) WHERE (reason, awaits, job_id, url) IS NOT (?3, ?4, ?5, ?6)`,
-		hold.String(), tx.now, hold.Reason, sqlconn.OrNull(string(hold.Awaits)), sqlconn.OrNull(hold.JobID), sqlconn.OrNull(hold.URL))
+		hold.String(), h.now, hold.Reason, sqlconn.OrNull(string(hold.Awaits)), sqlconn.OrNull(hold.JobID), sqlconn.OrNull(hold.URL))
 }
 
-// liftHold deletes a hold. Its jobs go through admission again.
-func (tx *Tx) liftHold(key string) {
-	tx.conn.Exec(`DELETE FROM holds WHERE key = ?`, key)
-	tx.lifted[key] = true
+// lift deletes a hold. Its jobs go through admission again.
+func (h *Holds) lift(key string) {
+	h.conn.Exec(`DELETE FROM holds WHERE key = ?`, key)
+	h.lifted[key] = true
 }
 
-// Holds returns every hold whose key has a kind.
-func (tx *Tx) Holds() (holds []Hold) {
+// All returns every hold whose key has a kind.
+func (h *Holds) All() (holds []Hold) {
 	var (
 		key  sqlconn.Text
 		hold Hold
 	)
-	tx.conn.Each(`SELECT key, reason, awaits, job_id, url FROM holds`, nil,
+	h.conn.Each(`SELECT key, reason, awaits, job_id, url FROM holds`, nil,
 		[]any{&key, (*sqlconn.Text)(&hold.Reason), (*sqlconn.Text)(&hold.Awaits), sqlconn.Integer(&hold.JobID), (*sqlconn.Text)(&hold.URL)},
 		func() bool {
 			if kind, name, found := strings.Cut(string(key), ":"); found {
@@ -94,32 +100,32 @@ func (tx *Tx) Holds() (holds []Hold) {
 	return holds
 }
 
-func (tx *Tx) findLiftedHolds() {
-	for _, key := range sqlconn.Column[string](tx.conn, tables.SelectLiftedHolds) {
-		tx.lifted[key] = true
+func (h *Holds) findLifted() {
+	for _, key := range sqlconn.Column[string](h.conn, tables.SelectLiftedHolds) {
+		h.lifted[key] = true
 	}
 }
 
-func (tx *Tx) releaseLifted() {
+func (h *Holds) releaseLifted() {
 	budget := int64(chunkJobs)
-	for key := range tx.lifted {
-		released := tx.conn.Exec(`UPDATE jobs SET hold = NULL, lane = NULL WHERE id IN (
+	for key := range h.lifted {
+		released := h.conn.Exec(`UPDATE jobs SET hold = NULL, lane = NULL WHERE id IN (
 			SELECT id FROM jobs INDEXED BY jobs_held
 			WHERE hold = ?1 AND NOT EXISTS (SELECT 1 FROM holds WHERE key = ?1) LIMIT ?2 + 0)`, key, budget)
-		tx.unadmitted = tx.unadmitted || released > 0
+		h.unadmitted = h.unadmitted || released > 0
 		budget -= released
 		if budget == 0 {
-			tx.More = true
+			h.More = true
 			return
 		}
-		delete(tx.lifted, key)
+		delete(h.lifted, key)
 	}
 }
 
-// suspectHold is for a key that jobs were just made to wait for: its hold may
+// suspect is for a key that jobs were just made to wait for: its hold may
 // have been lifted a moment before.
-func (tx *Tx) suspectHold(key string) {
-	if !tx.conn.Exists(`SELECT 1 FROM holds WHERE key = ?`, key) {
-		tx.lifted[key], tx.More = true, true
+func (h *Holds) suspect(key string) {
+	if !h.conn.Exists(`SELECT 1 FROM holds WHERE key = ?`, key) {
+		h.lifted[key], h.More = true, true
 	}
 }

@@ -37,9 +37,9 @@ type intake struct {
 // takeInbox turns the next inbox rows into jobs. The cursor commits with them,
 // so each row is taken exactly once.
 func (tx *Tx) takeInbox() {
-	feed, in := tx.w.feed, &tx.intake
-	if version := feed.DataVersion(); version != tx.inboxVersion {
-		tx.inboxVersion, in.behind = version, true
+	feed, in := tx.feed, &tx.memory.intake
+	if version := feed.DataVersion(); version != tx.memory.inboxVersion {
+		tx.memory.inboxVersion, in.behind = version, true
 	}
 	var jobs []*Job
 	if in.behind {
@@ -50,7 +50,7 @@ func (tx *Tx) takeInbox() {
 	}
 	tx.conn.Adopt(feed)
 	in.leased = 0
-	tx.Insert(jobs)
+	tx.admission.insert(jobs)
 	tx.More = tx.More || in.behind
 }
 

@@ -93,3 +93,18 @@ func (p *Progress) Scan(src any) error {
 	}
 	return nil
 }
+
+// readChunk returns the first jobs of a query on selectJob, and whether it
+// stopped short of the end.
+func readChunk(conn *sqlconn.Conn, query string, args ...any) (jobs []*Job, more bool) {
+	var (
+		job   Job
+		bytes int
+	)
+	conn.Each(query, args, job.targets(), func() bool {
+		jobs, bytes = append(jobs, new(job)), bytes+inputSize(&job.Input)
+		more = len(jobs) >= chunkJobs || bytes >= chunkBytes
+		return !more
+	})
+	return jobs, more
+}

@@ -5,6 +5,8 @@ import (
 
 	"crawld/store"
 	"crawld/store/internal/sqlconn"
+
+	lru "github.com/hashicorp/golang-lru/v2"
 )
 
 type laneKey struct{ endpoint, host string }
@@ -16,26 +18,34 @@ func (p position) before(q position) bool {
 	return p.priority > q.priority || p.priority == q.priority && p.id < q.id
 }
 
-func (tx *Tx) laneID(endpoint, host string) int64 {
+// lanes keeps the table lanes: each lane's id, its head and its rest.
+type lanes struct {
+	*base
+	known *lru.Cache[laneKey, int64]
+	// heads holds the best job that has become due in each lane since the last save.
+	heads map[int64]position
+}
+
+func (l *lanes) id(endpoint, host string) int64 {
 	key := laneKey{endpoint, host}
-	if id, known := tx.laneIDs.Get(key); known {
+	if id, known := l.known.Get(key); known {
 		return id
 	}
 	var id int64
 	args := []any{endpoint, host}
-	if !tx.conn.Row(`SELECT id FROM lanes WHERE endpoint = ? AND host = ?`, args, &id) {
-		id = tx.ids.next("lanes")
-		tx.conn.Exec(`INSERT INTO lanes (endpoint, host, id) VALUES (?, ?, ?)`, append(args, id)...)
+	if !l.conn.Row(`SELECT id FROM lanes WHERE endpoint = ? AND host = ?`, args, &id) {
+		id = l.ids.next("lanes")
+		l.conn.Exec(`INSERT INTO lanes (endpoint, host, id) VALUES (?, ?, ?)`, append(args, id)...)
 	}
-	tx.laneIDs.Add(key, id)
+	l.known.Add(key, id)
 	return id
 }
 
 // noteDue records that a job became due, so that its lane is found. A lane's
 // head may come before its first due job, but never after it.
-func (tx *Tx) noteDue(lane int64, at position) {
-	if head, noted := tx.heads[lane]; !noted || at.before(head) {
-		tx.heads[lane] = at
+func (l *lanes) noteDue(lane int64, at position) {
+	if head, noted := l.heads[lane]; !noted || at.before(head) {
+		l.heads[lane] = at
 	}
 }
 
@@ -43,13 +53,13 @@ var advanceHeads = sqlconn.NewBulkStatement("id, priority, job", `UPDATE lanes S
 	FROM ($rows) v WHERE lanes.id = v.id
 		AND (first_job IS NULL OR lanes.priority < v.priority OR lanes.priority = v.priority AND first_job > v.job)`)
 
-func (tx *Tx) saveHeads() {
-	rows := tx.conn.Bulk(advanceHeads)
-	for lane, head := range tx.heads {
+func (l *lanes) saveHeads() {
+	rows := l.conn.Bulk(advanceHeads)
+	for lane, head := range l.heads {
 		rows.Integer(lane).Integer(head.priority).Integer(head.id)
 	}
 	rows.Flush()
-	clear(tx.heads)
+	clear(l.heads)
 }
 
 // Rest is a time during which a host's jobs on one endpoint are not leased.
@@ -62,10 +72,10 @@ type Rest struct {
 }
 
 // rest records a rest, unless a longer pause is in force.
-func (tx *Tx) rest(rest Rest) {
-	tx.conn.Exec(`UPDATE lanes SET ready_at = ?1, reason = ?2, trouble = nullif(?4, 0)
+func (l *lanes) rest(rest Rest) {
+	l.conn.Exec(`UPDATE lanes SET ready_at = ?1, reason = ?2, trouble = nullif(?4, 0)
 		WHERE id = ?3 AND (trouble IS NULL OR ready_at < ?1)`,
-		atOrAfter(rest.Until), rest.Reason, tx.laneID(rest.Endpoint, rest.Host), rest.Pauses)
+		atOrAfter(rest.Until), rest.Reason, l.id(rest.Endpoint, rest.Host), rest.Pauses)
 }
 
 // atOrAfter rounds up to what can be stored, so that no wait ends early.

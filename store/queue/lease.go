@@ -45,38 +45,50 @@ func (l *Lease) Edited() bool { return l.edited.Load() }
 // must stay unmarked until its call is about to start. It depends on nothing that changes.
 type ScreenFunc func(*Job) (hold HoldKey, cautious bool)
 
-// Lease takes due jobs of an endpoint by priority, then age. They may be used
+// Leases hands out due jobs.
+type Leases struct {
+	*base
+	ledger  *ledger
+	lookups *lookups
+	intake  *intake
+	lanes   *lanes
+	holds   *Holds
+	starts  *crawlStarts
+	endings *endings
+}
+
+// Take takes due jobs of an endpoint by priority, then age. They may be used
 // once the transaction has committed.
-func (tx *Tx) Lease(endpoint string, demand *Demand, screen ScreenFunc) (leases []*Lease) {
-	tx.saveHeads()
-	p := &picker{tx: tx, endpoint: endpoint, demand: demand, screen: screen, marks: demand.Marked, pickedAt: map[string]int{}}
+func (l *Leases) Take(endpoint string, demand *Demand, screen ScreenFunc) (leases []*Lease) {
+	l.lanes.saveHeads()
+	p := &picker{conn: l.conn, endpoint: endpoint, demand: demand, screen: screen, marks: demand.Marked, pickedAt: map[string]int{}}
 	for rounds, setAside := 0, 0; ; rounds++ {
 		ids, corrected := p.pick()
-		taken := tx.leaseJobs(ids, p)
+		taken := l.leaseJobs(ids, p)
 		leases = append(leases, taken...)
 		setAside += len(ids) - len(taken)
-		if len(taken) == len(ids) && !corrected || tx.conn.Err() != nil {
+		if len(taken) == len(ids) && !corrected || l.conn.Err() != nil {
 			break
 		}
 		if setAside >= chunkJobs || rounds >= 256 {
-			tx.More = true
+			l.More = true
 			break
 		}
 	}
-	tx.findPrevious(leases)
+	l.findPrevious(leases)
 	for _, lease := range leases {
-		lease.Start = tx.startOf(lease.Job)
+		lease.Start = l.starts.of(lease.Job)
 	}
-	tx.intake.leased += len(leases)
+	l.intake.leased += len(leases)
 	return leases
 }
 
 // leaseJobs leases those of the picked jobs that are neither held nor expired.
-func (tx *Tx) leaseJobs(ids []int64, p *picker) (leases []*Lease) {
+func (l *Leases) leaseJobs(ids []int64, p *picker) (leases []*Lease) {
 	if len(ids) == 0 {
 		return nil
 	}
-	tx.muteTriggers()
+	l.muteTriggers()
 	var (
 		row              Job
 		marked, unmarked []*Lease
@@ -84,11 +96,11 @@ func (tx *Tx) leaseJobs(ids []int64, p *picker) (leases []*Lease) {
 		held             = map[string][]int64{}
 		expired          []ended
 	)
-	tx.conn.Each(`SELECT `+selectJob+` FROM (SELECT value FROM json_each(?)) CROSS JOIN jobs ON id = value`,
+	l.conn.Each(`SELECT `+selectJob+` FROM (SELECT value FROM json_each(?)) CROSS JOIN jobs ON id = value`,
 		[]any{sqlconn.IDList(ids)}, row.targets(), func() bool {
 			job := new(row)
 			switch hold, cautious := p.screen(job); {
-			case job.Expired(tx.now.Time):
+			case job.Expired(l.now.Time):
 				expired = append(expired, job.ends(job.expiry()))
 			case hold != HoldKey{}:
 				held[hold.String()] = append(held[hold.String()], job.ID)
@@ -97,7 +109,7 @@ func (tx *Tx) leaseJobs(ids []int64, p *picker) (leases []*Lease) {
 				if cautious || len(marked) >= p.marks {
 					unmarked = append(unmarked, lease)
 				} else {
-					lease.Since, marked = tx.now.Time, append(marked, lease)
+					lease.Since, marked = l.now.Time, append(marked, lease)
 				}
 				leases, leased = append(leases, lease), append(leased, job.ID)
 				return true
@@ -106,25 +118,18 @@ func (tx *Tx) leaseJobs(ids []int64, p *picker) (leases []*Lease) {
 			return true
 		})
 	p.marks -= len(marked)
-	tx.ledger.enter(marked, tx.now, &tx.ids)
-	tx.ledger.enter(unmarked, store.Time{}, &tx.ids)
-	tx.setState(leased, store.Leased)
+	l.ledger.enter(marked, l.now, &l.ids)
+	l.ledger.enter(unmarked, store.Time{}, &l.ids)
+	l.setState(leased, store.Leased)
 	for key, ids := range held {
-		tx.conn.Exec(`UPDATE jobs SET hold = ? WHERE id IN (SELECT value FROM json_each(?))`, key, sqlconn.IDList(ids))
-		tx.suspectHold(key)
+		l.conn.Exec(`UPDATE jobs SET hold = ? WHERE id IN (SELECT value FROM json_each(?))`, key, sqlconn.IDList(ids))
+		l.holds.suspect(key)
 	}
-	tx.endJobs(expired)
+	l.endings.save(expired)
 	return leases
 }
 
-func (tx *Tx) setState(ids []int64, state store.State) {
-	if len(ids) > 0 {
-		tx.muteTriggers()
-		tx.conn.Exec(`UPDATE jobs SET state = ? WHERE id IN (SELECT value FROM json_each(?))`, string(state), sqlconn.IDList(ids))
-	}
-}
-
-// markLeases marks leases as "may have been sent", unless they are void.
-func (tx *Tx) markLeases(leases []*Lease) {
-	tx.ledger.enter(slices.DeleteFunc(slices.Clone(leases), func(l *Lease) bool { return l.group == nil || l.Void() }), tx.now, &tx.ids)
+// mark marks leases as "may have been sent", unless they are void.
+func (l *Leases) mark(leases []*Lease) {
+	l.ledger.enter(slices.DeleteFunc(slices.Clone(leases), func(l *Lease) bool { return l.group == nil || l.Void() }), l.now, &l.ids)
 }

@@ -145,13 +145,13 @@ func (l *ledger) check() {
 }
 
 // Abandoned returns the leases that an earlier run left open. Call it before any
-// Lease, and report each of them in this transaction.
-func (tx *Tx) Abandoned() (leases []*Lease) {
+// Take, and report each of them in this transaction.
+func (l *Leases) Abandoned() (leases []*Lease) {
 	var (
 		row    leaseGroup
 		groups []*leaseGroup
 	)
-	tx.conn.Each(`SELECT id, endpoint, batch, since FROM leases`, nil,
+	l.conn.Each(`SELECT id, endpoint, batch, since FROM leases`, nil,
 		[]any{&row.id, &row.endpoint, &row.batch, (*sqlconn.LooseTime)(&row.since)}, func() bool {
 			groups = append(groups, new(row))
 			return true
@@ -162,7 +162,7 @@ func (tx *Tx) Abandoned() (leases []*Lease) {
 			id    int64
 			holds bool
 		)
-		tx.conn.Each(`SELECT job, listed AND `+tables.LeaseHolds+`, `+selectJob+` FROM (
+		l.conn.Each(`SELECT job, listed AND `+tables.LeaseHolds+`, `+selectJob+` FROM (
 				SELECT value AS job, 1 AS listed FROM json_each((SELECT jobs FROM leases WHERE id = ?1))
 				UNION ALL SELECT value, 0 FROM json_each((SELECT void_jobs FROM leases WHERE id = ?1))
 			) LEFT JOIN jobs ON id = job`, []any{group.id}, append([]any{&id, &holds}, job.targets()...), func() bool {
@@ -173,10 +173,10 @@ func (tx *Tx) Abandoned() (leases []*Lease) {
 			lease := &Lease{Job: new(job), Since: group.since.Time, batch: job.Batch}
 			lease.void.Store(!holds)
 			group.leases = append(group.leases, lease)
-			tx.ledger.move(lease, group)
+			l.ledger.move(lease, group)
 			return true
 		})
-		tx.ledger.newGroups = append(tx.ledger.newGroups, group)
+		l.ledger.newGroups = append(l.ledger.newGroups, group)
 		leases = append(leases, group.leases...)
 	}
 	return leases

@@ -25,10 +25,10 @@ const openInRun = ` FROM jobs j INDEXED BY jobs_scheduled WHERE schedule_id = ?1
 // CancelLeftovers cancels the next jobs of a schedule's last run, if all that is left of
 // it is stuck behind a host in trouble, a session or a refused feature. troubled holds
 // the hosts in trouble, of which some may be under a probe and so not resting.
-func (tx *Tx) CancelLeftovers(schedule int64, troubled []Rest) (cancelled int) {
-	each(troubled, tx.rest)
-	args := []any{schedule, lastingPauses, store.At(tx.now.Add(lastingRest))}
-	if tx.conn.Exists(`SELECT 1`+openInRun+` AND `+whyStuck+` IS NULL`, args...) {
+func (sc *Schedules) CancelLeftovers(schedule int64, troubled []Rest) (cancelled int) {
+	each(troubled, sc.lanes.rest)
+	args := []any{schedule, lastingPauses, store.At(sc.now.Add(lastingRest))}
+	if sc.conn.Exists(`SELECT 1`+openInRun+` AND `+whyStuck+` IS NULL`, args...) {
 		return 0
 	}
 	var (
@@ -36,24 +36,24 @@ func (tx *Tx) CancelLeftovers(schedule int64, troubled []Rest) (cancelled int) {
 		why  sqlconn.Text
 		ends []ended
 	)
-	tx.conn.Each(`SELECT `+whyStuck+`, `+selectJob+openInRun, args, append([]any{&why}, job.targets()...), func() bool {
+	sc.conn.Each(`SELECT `+whyStuck+`, `+selectJob+openInRun, args, append([]any{&why}, job.targets()...), func() bool {
 		ends = append(ends, new(job).ends(&Ending{State: store.Cancelled, Error: "left over when the next run began: " + string(why)}))
 		return len(ends) < chunkJobs
 	})
-	tx.endJobs(ends)
+	sc.endings.save(ends)
 	if len(ends) > 0 {
-		tx.w.Recheck() // for the leases among them
+		sc.recheck() // for the leases among them
 	}
 	return len(ends)
 }
 
 // ResetSessions deletes the sessions that the run just started can fill again, and returns
 // their names. One that some other job has filled, such as a login by hand, stays.
-func (tx *Tx) ResetSessions(s Schedule) []string {
-	if !tx.conn.Exists(`SELECT 1 FROM sessions`) {
+func (sc *Schedules) ResetSessions(s Schedule) []string {
+	if !sc.conn.Exists(`SELECT 1 FROM sessions`) {
 		return nil
 	}
-	return sqlconn.Column[string](tx.conn, `DELETE FROM sessions WHERE name IN (
+	return sqlconn.Column[string](sc.conn, `DELETE FROM sessions WHERE name IN (
 		SELECT known.name FROM (
 			SELECT session, url FROM jobs INDEXED BY jobs_scheduled WHERE schedule_id = ?1 AND state IN ('queued', 'leased')
 			UNION ALL SELECT ifnull(nullif(?3, ''), session), url FROM jobs WHERE batch = nullif(?2, '') AND parent_id IS NULL

@@ -17,7 +17,7 @@ const (
 
 // QueueMessage queues a message for a schedule's hook, or for the config's if schedule is 0.
 func (tx *Tx) QueueMessage(schedule int64, body []byte) {
-	tx.Insert([]*Job{{Input: store.Input{
+	tx.admission.insert([]*Job{{Input: store.Input{
 		URL: messagePrefix + strconv.FormatInt(schedule, 10), Endpoint: "direct", Method: "POST", Body: string(body), Batch: tables.MessageBatch,
 	}}})
 }
@@ -34,7 +34,7 @@ func (j *Job) MessageFor() (schedule int64, isMessage bool) {
 
 // ClearMessages deletes the messages that have ended, so that they are nobody's results.
 func (tx *Tx) ClearMessages() {
-	tx.saveCounts()
+	tx.counts.save()
 	tx.conn.Exec(`DELETE FROM jobs WHERE batch = ? AND state NOT IN ('queued', 'leased')`, tables.MessageBatch)
 	tx.conn.Exec(`DELETE FROM job_counts WHERE batch = ? AND jobs = 0`, tables.MessageBatch)
 }

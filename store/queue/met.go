@@ -1,6 +1,8 @@
 package queue
 
 import (
+	"slices"
+
 	"github.com/zeebo/xxh3"
 
 	"crawld/store"
@@ -47,7 +49,7 @@ func (m *metURLs) add(crawl int64, u *metURL) {
 }
 
 // recallURLs reads into memory those URLs of the reports that their crawls have met.
-func (tx *Tx) recallURLs(reports []*Report) {
+func (cs *crawls) recallURLs(reports []*Report) {
 	unsure := map[int64][]int64{}
 	for _, report := range reports {
 		if report.Ending == nil || report.Ending.Found == nil {
@@ -55,7 +57,7 @@ func (tx *Tx) recallURLs(reports []*Report) {
 		}
 		id, found := report.Lease.Crawl(), report.Ending.Found
 		note := func(url string) {
-			if key := urlKey(id, url); tx.met.byKey[key] == nil {
+			if key := urlKey(id, url); cs.met.byKey[key] == nil {
 				unsure[id] = append(unsure[id], key)
 			}
 		}
@@ -67,19 +69,19 @@ func (tx *Tx) recallURLs(reports []*Report) {
 		}
 	}
 	for id, keys := range unsure {
-		tx.recallKeys(id, keys)
+		cs.recallKeys(id, keys)
 	}
 }
 
-func (tx *Tx) recallKeys(crawl int64, keys []int64) {
+func (cs *crawls) recallKeys(crawl int64, keys []int64) {
 	var numbers []int64
-	for _, entry := range tx.lookups.get(keys) {
+	for _, entry := range cs.lookups.get(keys) {
 		numbers = append(numbers, tables.URLNumber(entry))
 	}
-	tx.recallNumbers(crawl, numbers)
+	cs.recallNumbers(crawl, numbers)
 }
 
-func (tx *Tx) recallNumbers(crawl int64, numbers []int64) {
+func (cs *crawls) recallNumbers(crawl int64, numbers []int64) {
 	if len(numbers) == 0 {
 		return
 	}
@@ -88,17 +90,17 @@ func (tx *Tx) recallNumbers(crawl int64, numbers []int64) {
 		depth  int
 		isPage bool
 	)
-	tx.conn.Each(`SELECT u.n, u.url, u.job_id, u.why_not, u.passed, j.depth, j.id IS NOT NULL AND j.role IS NULL, j.role IS 'check'
+	cs.conn.Each(`SELECT u.n, u.url, u.job_id, u.why_not, u.passed, j.depth, j.id IS NOT NULL AND j.role IS NULL, j.role IS 'check'
 		FROM json_each(?) k CROSS JOIN crawl_urls u ON u.crawl_id = ? AND u.n = k.value LEFT JOIN jobs j ON j.id = u.job_id`,
 		[]any{sqlconn.IDList(numbers), crawl},
 		[]any{&u.n, (*sqlconn.Text)(&u.url), sqlconn.Integer(&u.job), &u.whyNot, (*sqlconn.Flag)(&u.passed),
 			sqlconn.Integer(&depth), &isPage, &u.onlyChecked},
 		func() bool {
-			if tx.met.byNumber[[2]int64{crawl, u.n}] == nil {
-				tx.met.add(crawl, new(u))
+			if cs.met.byNumber[[2]int64{crawl, u.n}] == nil {
+				cs.met.add(crawl, new(u))
 			}
-			if _, known := tx.met.depths[u.job]; isPage && !known {
-				tx.met.depths[u.job] = depth
+			if _, known := cs.met.depths[u.job]; isPage && !known {
+				cs.met.depths[u.job] = depth
 			}
 			return true
 		})
@@ -106,29 +108,44 @@ func (tx *Tx) recallNumbers(crawl int64, numbers []int64) {
 
 // meet returns a crawl's record of a URL, which has been recalled if there is one.
 // spelt is the URL as it was found.
-func (tx *Tx) meet(c *crawl, url, spelt string) *metURL {
+func (cs *crawls) meet(c *crawl, url, spelt string) *metURL {
 	key := urlKey(c.id, url)
-	if u := tx.met.byKey[key]; u != nil {
+	if u := cs.met.byKey[key]; u != nil {
 		return u
 	}
 	c.urls++
 	u := &metURL{n: c.urls, url: url}
 	if c.fromRelease01 {
-		u.job = tx.jobOfRelease01(c.id, spelt)
+		u.job = cs.jobOfRelease01(c.id, spelt)
 	}
-	tx.met.add(c.id, u)
-	tx.lookups.put(key, tables.URLEntry(c.id, u.n))
+	cs.met.add(c.id, u)
+	cs.lookups.put(key, tables.URLEntry(c.id, u.n))
 	c.change(u)
 	return u
 }
 
 // jobOfRelease01 returns the job that release 0.1.0 queued for a URL, or 0.
-func (tx *Tx) jobOfRelease01(crawl int64, url string) int64 {
+func (cs *crawls) jobOfRelease01(crawl int64, url string) int64 {
 	key := int64(xxh3.HashStringSeed(url, uint64(crawl)))
-	id := tx.lookups.get([]int64{key})[key]
+	id := cs.lookups.get([]int64{key})[key]
 	var depth int
-	if id != 0 && tx.conn.Row(`SELECT depth FROM jobs WHERE id = ?`, []any{id}, sqlconn.Integer(&depth)) {
-		tx.met.depths[id] = max(depth, tx.met.depths[id])
+	if id != 0 && cs.conn.Row(`SELECT depth FROM jobs WHERE id = ?`, []any{id}, sqlconn.Integer(&depth)) {
+		cs.met.depths[id] = max(depth, cs.met.depths[id])
 	}
 	return id
+}
+
+// recallEdges gives unpacked edges the records of their URLs.
+func (cs *crawls) recallEdges(crawl int64, edges []edge) []edge {
+	var unknown []int64
+	for _, e := range edges {
+		if cs.met.byNumber[[2]int64{crawl, e.to.n}] == nil {
+			unknown = append(unknown, e.to.n)
+		}
+	}
+	cs.recallNumbers(crawl, unknown)
+	for i, e := range edges {
+		edges[i].to = cs.met.byNumber[[2]int64{crawl, e.to.n}]
+	}
+	return slices.DeleteFunc(edges, func(e edge) bool { return e.to == nil })
 }

@@ -37,7 +37,7 @@ func (h *laneHeap) Pop() any {
 // picker merges an endpoint's lanes by priority, then age. It reads only lanes
 // that have room, so a host that cannot start costs one row however many jobs wait.
 type picker struct {
-	tx       *Tx
+	conn     *sqlconn.Conn
 	endpoint string
 	demand   *Demand
 	screen   ScreenFunc
@@ -68,7 +68,7 @@ func (p *picker) pick() (ids []int64, corrected bool) {
 	}
 	share := p.want(lanes[0].head.priority)/len(lanes) + 1
 	open := append(laneHeap{}, lanes...) // sorted, so already a heap
-	for len(open) > 0 && p.tx.conn.Err() == nil {
+	for len(open) > 0 && p.conn.Err() == nil {
 		lane := open[0]
 		if p.want(lane.head.priority) <= 0 || cutoff != nil && cutoff.before(lane.head) {
 			break
@@ -111,7 +111,7 @@ func (p *picker) pick() (ids []int64, corrected bool) {
 // the head of the next one: no job after that may be picked.
 func (p *picker) readLanes() (lanes []*laneCursor, cutoff *position) {
 	var lane laneCursor
-	p.tx.conn.Each(`SELECT id, host, priority, first_job FROM lanes INDEXED BY lanes_ready
+	p.conn.Each(`SELECT id, host, priority, first_job FROM lanes INDEXED BY lanes_ready
 		WHERE endpoint = ? AND first_job IS NOT NULL AND ready_at IS NULL ORDER BY priority DESC, first_job`,
 		[]any{p.endpoint}, []any{&lane.id, &lane.host, sqlconn.Integer(&lane.head.priority), sqlconn.Integer(&lane.head.id)}, func() bool {
 			if len(lanes) >= p.want(lane.head.priority) {
@@ -133,7 +133,7 @@ const dueInLane = `SELECT priority, id FROM jobs INDEXED BY jobs_due
 // readAhead reads up to so many jobs.
 func (p *picker) readAhead(lane *laneCursor, jobs int) {
 	var at position
-	p.tx.conn.Each(dueInLane+` AND priority = ?2 AND id >= ?3 UNION ALL `+dueInLane+` AND priority < ?2 ORDER BY priority DESC, id`,
+	p.conn.Each(dueInLane+` AND priority = ?2 AND id >= ?3 UNION ALL `+dueInLane+` AND priority < ?2 ORDER BY priority DESC, id`,
 		[]any{lane.id, lane.next.priority, lane.next.id}, []any{sqlconn.Integer(&at.priority), &at.id}, func() bool {
 			lane.ahead = append(lane.ahead, at)
 			return len(lane.ahead) < jobs
@@ -150,7 +150,7 @@ func (p *picker) findProbe(lane *laneCursor) (best int64, found bool) {
 		id              int64
 		progress, least Progress
 	)
-	p.tx.conn.Each(`SELECT id, (SELECT progress FROM jobs j WHERE j.id = due.id)
+	p.conn.Each(`SELECT id, (SELECT progress FROM jobs j WHERE j.id = due.id)
 		FROM (`+dueInLane+` ORDER BY priority, id DESC LIMIT 1000) due`, []any{lane.id}, []any{&id, &progress}, func() bool {
 		if !found || cmp.Or(progress.Failures()-least.Failures(), progress.Tries-least.Tries) < 0 {
 			best, least, found = id, progress, true
@@ -164,7 +164,7 @@ var setHeads = sqlconn.NewBulkStatement("id, priority, job",
 	`UPDATE lanes SET priority = v.priority, first_job = v.job FROM ($rows) v WHERE lanes.id = v.id`)
 
 func (p *picker) saveHeads(lanes []*laneCursor) {
-	rows := p.tx.conn.Bulk(setHeads)
+	rows := p.conn.Bulk(setHeads)
 	for _, lane := range lanes {
 		if lane.head != lane.stored {
 			rows.Integer(lane.id).Integer(lane.head.priority).Nonzero(lane.head.id)

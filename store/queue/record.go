@@ -28,67 +28,80 @@ var requeueJobs = sqlconn.NewBulkStatement("id, progress, wake_at, hold, pool, l
 		pool = v.pool, lane = iif(jobs.lane IS NULL, NULL, v.lane)
 	FROM ($rows) v WHERE jobs.id = v.id`)
 
+// recorder stores what became of leases.
+type recorder struct {
+	*base
+	ledger   *ledger
+	lookups  *lookups
+	counts   *counts
+	lanes    *lanes
+	holds    *Holds
+	crawls   *crawls
+	endings  *endings
+	follower *follower
+}
+
 // record stores reports and ends their leases. A void lease's call is logged
 // and charged to its job, and nothing else of its report is kept.
-func (tx *Tx) record(reports []*Report) {
+func (rec *recorder) record(reports []*Report) {
 	if len(reports) == 0 {
 		return
 	}
-	tx.muteTriggers()
-	tx.saveAttempts(reports)
-	tx.chargeVoided(reports)
-	tx.recallURLs(reports)
+	rec.muteTriggers()
+	rec.saveAttempts(reports)
+	rec.chargeVoided(reports)
+	rec.crawls.recallURLs(reports)
 	var (
 		ends     = make([]ended, 0, len(reports))
-		requeued = tx.conn.Bulk(requeueJobs)
-		versions = tx.currentVersions(reports)
+		requeued = rec.conn.Bulk(requeueJobs)
+		versions = rec.currentVersions(reports)
 	)
 	for _, report := range reports {
 		lease := report.Lease
 		if lease == nil {
 			continue
 		}
-		tx.ledger.move(lease, nil)
+		rec.ledger.move(lease, nil)
 		if lease.Void() {
 			continue
 		}
 		var ending *Ending
 		if report.Ending != nil && versions.canStore(report) {
-			ending = tx.arrive(lease.Job, report.Ending)
+			ending = rec.crawls.arrive(lease.Job, report.Ending)
 		}
 		if ending == nil {
-			tx.requeue(requeued, report)
+			rec.requeue(requeued, report)
 			continue
 		}
 		ends = append(ends, ended{
-			Ending: ending, job: lease.Job, batch: lease.batch, progress: tx.progressAfter(report),
+			Ending: ending, job: lease.Job, batch: lease.batch, progress: rec.progressAfter(report),
 			body: versions.store(report, ending), lease: lease,
 		})
 	}
 	versions.rows.Flush()
 	requeued.Flush()
-	tx.endJobs(ends)
-	tx.followLinks(ends)
+	rec.endings.save(ends)
+	rec.follower.followLinks(ends)
 }
 
-func (tx *Tx) requeue(rows *sqlconn.Bulk, report *Report) {
+func (rec *recorder) requeue(rows *sqlconn.Bulk, report *Report) {
 	lease := report.Lease
 	pool, lane := lease.Pool, lease.lane
 	if report.MoveTo != "" {
-		pool, lane = report.MoveTo, tx.laneID(report.MoveTo, lease.Host)
-		tx.count(lease.batch, lease.Pool, store.Queued, -1)
-		tx.count(lease.batch, pool, store.Queued, 1)
+		pool, lane = report.MoveTo, rec.lanes.id(report.MoveTo, lease.Host)
+		rec.counts.add(lease.batch, lease.Pool, store.Queued, -1)
+		rec.counts.add(lease.batch, pool, store.Queued, 1)
 	}
 	wakeAt := atOrAfter(report.WakeAt)
-	if !report.WakeAt.After(tx.now.Time) {
+	if !report.WakeAt.After(rec.now.Time) {
 		wakeAt = store.Time{}
 	}
 	hold := report.Hold.String()
 	if hold != "" {
-		tx.suspectHold(hold)
+		rec.holds.suspect(hold)
 	} else if wakeAt.IsZero() {
-		tx.noteDue(lane, position{lease.Priority, lease.ID})
+		rec.lanes.noteDue(lane, position{lease.Priority, lease.ID})
 	}
-	tx.unadmitted = true // if it was edited while it ran
-	rows.Integer(lease.ID).Text(tx.progressAfter(report).stored()).Time(wakeAt).Text(hold).Text(pool).Integer(lane)
+	rec.unadmitted = true // if it was edited while it ran
+	rows.Integer(lease.ID).Text(rec.progressAfter(report).stored()).Time(wakeAt).Text(hold).Text(pool).Integer(lane)
 }

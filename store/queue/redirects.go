@@ -19,25 +19,25 @@ type Claim struct {
 	Owner int64
 }
 
-func (tx *Tx) answerClaim(claim *Claim) {
+func (cs *crawls) answerClaim(claim *Claim) {
 	job := claim.Lease.Job
 	claim.Owner = 0
 	if claim.Lease.Void() {
 		return
 	}
-	c := tx.crawlOf(job, claim.MaxPages)
-	tx.recallKeys(c.id, []int64{urlKey(c.id, claim.Identity)})
-	u := tx.meet(c, claim.Identity, claim.URL)
+	c := cs.of(job, claim.MaxPages)
+	cs.recallKeys(c.id, []int64{urlKey(c.id, claim.Identity)})
+	u := cs.meet(c, claim.Identity, claim.URL)
 	if u.job == 0 {
 		c.assign(u, job.ID, false)
 	}
-	claim.Owner = tx.ownerOf(u, job)
+	claim.Owner = cs.ownerOf(u, job)
 }
 
 // ownerOf returns the job other than asker that has the page at u, or is yet to fetch it; or 0.
-func (tx *Tx) ownerOf(u *metURL, asker *Job) int64 {
+func (cs *crawls) ownerOf(u *metURL, asker *Job) int64 {
 	if u.job == 0 || u.job == asker.ID || u.passed ||
-		!tx.conn.Exists(`SELECT 1 FROM jobs WHERE id = ? AND role IS NULL AND state IN ('queued', 'leased', 'done')`, u.job) {
+		!cs.conn.Exists(`SELECT 1 FROM jobs WHERE id = ? AND role IS NULL AND state IN ('queued', 'leased', 'done')`, u.job) {
 		return 0
 	}
 	return u.job
@@ -46,22 +46,22 @@ func (tx *Tx) ownerOf(u *metURL, asker *Job) int64 {
 // arrive tells a job's crawl where the job has been, and returns its ending as it is to
 // be stored: without its page, if another job has that. It returns nil for a job that
 // has left the page to one that has failed since, and so must run again.
-func (tx *Tx) arrive(job *Job, ending *Ending) *Ending {
+func (cs *crawls) arrive(job *Job, ending *Ending) *Ending {
 	found := ending.Found
 	if found == nil {
 		return ending
 	}
-	c := tx.crawlOf(job, found.MaxPages)
-	final := tx.meet(c, found.Final, cmp.Or(ending.FinalURL, job.URL))
+	c := cs.of(job, found.MaxPages)
+	final := cs.meet(c, found.Final, cmp.Or(ending.FinalURL, job.URL))
 	var owner int64
 	if found.Final != found.Self && job.ParentID != 0 && ending.State == store.Done {
-		owner = tx.ownerOf(final, job)
+		owner = cs.ownerOf(final, job)
 	}
 	if ending.SameAs != 0 && owner == 0 {
 		return nil
 	}
 	for _, url := range found.Passed {
-		if u := tx.meet(c, url, url); u != final && (u.job == 0 || u.job == job.ID) {
+		if u := cs.meet(c, url, url); u != final && (u.job == 0 || u.job == job.ID) {
 			c.assign(u, job.ID, true)
 		}
 	}
@@ -80,22 +80,22 @@ func (tx *Tx) arrive(job *Job, ending *Ending) *Ending {
 
 // requeueMisled queues again the jobs that left a page to one of ends, where that has
 // failed or was itself led elsewhere. They then follow their redirects themselves.
-func (tx *Tx) requeueMisled(ends []ended) {
+func (e *endings) requeueMisled(ends []ended) {
 	for _, end := range ends {
 		switch {
 		case end.job.CrawlID == 0:
 		case end.State == store.Failed:
-			each(tx.leftTo(end.job.ID, ""), tx.reopen)
+			each(e.leftTo(end.job.ID, ""), e.reopen)
 		case end.Found != nil && len(end.Found.Passed) > 0:
-			each(tx.leftTo(end.job.ID, end.FinalURL), tx.reopen)
+			each(e.leftTo(end.job.ID, end.FinalURL), e.reopen)
 		}
 	}
 }
 
 // leftTo returns the jobs that have left to owner a page other than the one at url.
-func (tx *Tx) leftTo(owner int64, url string) (jobs []Job) {
+func (e *endings) leftTo(owner int64, url string) (jobs []Job) {
 	var job Job
-	tx.conn.Each(`SELECT j.id, j.batch, j.pool, e.attempts, e.credits_billed FROM endings e INDEXED BY endings_same
+	e.conn.Each(`SELECT j.id, j.batch, j.pool, e.attempts, e.credits_billed FROM endings e INDEXED BY endings_same
 		CROSS JOIN jobs j ON j.id = e.job_id WHERE e.same_as = ? AND e.final_url <> ?`, []any{owner, url},
 		[]any{&job.ID, (*sqlconn.Text)(&job.Batch), (*sqlconn.Text)(&job.Pool), &job.Progress.Calls, &job.Progress.Credits}, func() bool {
 			jobs = append(jobs, job)
@@ -105,10 +105,10 @@ func (tx *Tx) leftTo(owner int64, url string) (jobs []Job) {
 }
 
 // reopen sends a job that is done, and has no body, through admission again.
-func (tx *Tx) reopen(job Job) {
-	tx.conn.Exec(`DELETE FROM endings WHERE job_id = ?`, job.ID)
-	tx.conn.Exec(`UPDATE jobs SET state = 'queued', lane = NULL, progress = ? WHERE id = ?`, job.Progress.stored(), job.ID)
-	tx.count(job.Batch, job.Pool, store.Done, -1)
-	tx.count(job.Batch, job.Pool, store.Queued, 1)
-	tx.unadmitted, tx.More = true, true
+func (e *endings) reopen(job Job) {
+	e.conn.Exec(`DELETE FROM endings WHERE job_id = ?`, job.ID)
+	e.conn.Exec(`UPDATE jobs SET state = 'queued', lane = NULL, progress = ? WHERE id = ?`, job.Progress.stored(), job.ID)
+	e.counts.add(job.Batch, job.Pool, store.Done, -1)
+	e.counts.add(job.Batch, job.Pool, store.Queued, 1)
+	e.unadmitted, e.More = true, true
 }

@@ -10,7 +10,7 @@ type retainer struct{ tx *Tx }
 
 func (r retainer) ReleaseLanes() {
 	r.tx.muteTriggers()
-	r.tx.laneIDs.Purge()
+	r.tx.memory.laneIDs.Purge()
 }
 
-func (r retainer) FlushLookups() { r.tx.lookups.flush = true }
+func (r retainer) FlushLookups() { r.tx.memory.lookups.flush = true }

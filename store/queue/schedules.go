@@ -27,19 +27,29 @@ const (
 	needsNoEdit = `(error IS NULL OR error GLOB 'no job is in the batch *')`
 )
 
-func (tx *Tx) noteMissingBatches() {
-	tx.conn.Exec(`UPDATE schedules SET error = ` + missingBatchError + ` WHERE ` + needsNoEdit + ` AND error IS NOT ` + missingBatchError)
+// Schedules plans and starts the runs of schedules.
+type Schedules struct {
+	*base
+	lanes     *lanes
+	endings   *endings
+	admission *admission
+	// recheck makes the next transaction look for leases that have become void.
+	recheck func()
 }
 
-// DueSchedules returns the schedules that must run or be planned now, and when
+func (sc *Schedules) noteMissingBatches() {
+	sc.conn.Exec(`UPDATE schedules SET error = ` + missingBatchError + ` WHERE ` + needsNoEdit + ` AND error IS NOT ` + missingBatchError)
+}
+
+// Due returns the schedules that must run or be planned now, and when
 // the first of the others is due; zero if none ever is.
-func (tx *Tx) DueSchedules() (due []Schedule, next time.Time) {
+func (sc *Schedules) Due() (due []Schedule, next time.Time) {
 	var s Schedule
-	tx.conn.Each(`SELECT id, name, cron, repeat_batch, `+sqlconn.SQLTime("next_run_at")+`, `+selectInput+`
+	sc.conn.Each(`SELECT id, name, cron, repeat_batch, `+sqlconn.SQLTime("next_run_at")+`, `+selectInput+`
 		FROM schedules WHERE enabled AND `+needsNoEdit, nil,
 		append([]any{&s.ID, (*sqlconn.Text)(&s.Name), (*sqlconn.Text)(&s.Cron), (*sqlconn.Text)(&s.RepeatBatch), (*sqlconn.LooseTime)(&s.NextRunAt)}, inputTargets(&s.Input)...),
 		func() bool {
-			if !s.NextRunAt.After(tx.now.Time) {
+			if !s.NextRunAt.After(sc.now.Time) {
 				due = append(due, s)
 			} else if next.IsZero() || s.NextRunAt.Before(next) {
 				next = s.NextRunAt.Time
@@ -49,34 +59,34 @@ func (tx *Tx) DueSchedules() (due []Schedule, next time.Time) {
 	return due, next
 }
 
-// PlanSchedule sets a schedule's next run, or the reason why it has none.
-func (tx *Tx) PlanSchedule(id int64, next time.Time, problem string) {
-	tx.conn.Exec(`UPDATE schedules SET next_run_at = ?, error = ifnull(?, `+missingBatchError+`) WHERE id = ?`, store.At(next), sqlconn.OrNull(problem), id)
+// Plan sets a schedule's next run, or the reason why it has none.
+func (sc *Schedules) Plan(id int64, next time.Time, problem string) {
+	sc.conn.Exec(`UPDATE schedules SET next_run_at = ?, error = ifnull(?, `+missingBatchError+`) WHERE id = ?`, store.At(next), sqlconn.OrNull(problem), id)
 }
 
-// ScheduleBusy reports whether a schedule's last run has jobs that have not ended.
-func (tx *Tx) ScheduleBusy(id int64) (busy bool) {
-	tx.conn.Row(`SELECT copy_after IS NOT NULL OR EXISTS (SELECT 1 FROM jobs INDEXED BY jobs_scheduled
+// Busy reports whether a schedule's last run has jobs that have not ended.
+func (sc *Schedules) Busy(id int64) (busy bool) {
+	sc.conn.Row(`SELECT copy_after IS NOT NULL OR EXISTS (SELECT 1 FROM jobs INDEXED BY jobs_scheduled
 		WHERE schedule_id = ?1 AND state IN ('queued', 'leased')) FROM schedules WHERE id = ?1`, []any{id}, &busy)
 	return busy
 }
 
 // HasBatch reports whether some job is in the batch.
-func (tx *Tx) HasBatch(batch string) (found bool) {
-	tx.conn.Row(`SELECT EXISTS (SELECT 1 FROM jobs WHERE batch = ?)`, []any{batch}, &found)
+func (sc *Schedules) HasBatch(batch string) (found bool) {
+	sc.conn.Row(`SELECT EXISTS (SELECT 1 FROM jobs WHERE batch = ?)`, []any{batch}, &found)
 	return found
 }
 
 // StartRun queues a run of s in the batch s.Batch: one job, or a copy of each job
 // that was listed in s.RepeatBatch, which RepeatBatches then makes.
-func (tx *Tx) StartRun(s Schedule) {
-	tx.conn.Exec(`UPDATE schedules SET last_run_at = ?, last_batch = ? WHERE id = ?`, tx.now, s.Batch, s.ID)
-	tx.Runs().Start(s.ID, s.Name, s.Batch, s.NextRunAt)
+func (sc *Schedules) StartRun(s Schedule) {
+	sc.conn.Exec(`UPDATE schedules SET last_run_at = ?, last_batch = ? WHERE id = ?`, sc.now, s.Batch, s.ID)
+	sc.Runs().Start(s.ID, s.Name, s.Batch, s.NextRunAt)
 	if s.RepeatBatch == "" {
-		tx.Insert([]*Job{{Input: s.Input, ScheduleID: s.ID}})
+		sc.admission.insert([]*Job{{Input: s.Input, ScheduleID: s.ID}})
 		return
 	}
-	tx.conn.Exec(`UPDATE schedules SET copy_after = 0, copy_through = (SELECT max(id) FROM jobs) WHERE id = ?`, s.ID)
+	sc.conn.Exec(`UPDATE schedules SET copy_after = 0, copy_through = (SELECT max(id) FROM jobs) WHERE id = ?`, s.ID)
 }
 
 // selectRepeat reads a job's input as a repeat has it: what the schedule sets
@@ -113,26 +123,26 @@ const isListed = `j.parent_id IS NULL AND (j.state <> 'cancelled' OR j.expires_a
 // RepeatBatches queues the next jobs of runs that repeat a batch, and reports
 // whether any are left. Pages that a crawl found are not copied, since the new
 // run finds its own; nor are earlier repeats, or cancelled jobs that did not expire.
-func (tx *Tx) RepeatBatches() (more bool) {
-	for _, id := range sqlconn.Column[int64](tx.conn, `SELECT id FROM schedules WHERE copy_after IS NOT NULL`) {
+func (sc *Schedules) RepeatBatches() (more bool) {
+	for _, id := range sqlconn.Column[int64](sc.conn, `SELECT id FROM schedules WHERE copy_after IS NOT NULL`) {
 		var (
 			jobs  []*Job
 			input store.Input
 			last  int64
 		)
-		tx.conn.Each(`SELECT j.id, `+selectRepeat+` FROM schedules s CROSS JOIN jobs j INDEXED BY jobs_batch
+		sc.conn.Each(`SELECT j.id, `+selectRepeat+` FROM schedules s CROSS JOIN jobs j INDEXED BY jobs_batch
 				ON j.batch = s.repeat_batch AND j.id > s.copy_after AND j.id <= s.copy_through
 			WHERE s.id = ? AND `+isListed+`
 			ORDER BY j.id LIMIT `+strconv.Itoa(chunkJobs), []any{id}, append([]any{&last}, inputTargets(&input)...), func() bool {
 			jobs = append(jobs, &Job{Input: input, ScheduleID: id})
 			return true
 		})
-		tx.Insert(jobs)
+		sc.admission.insert(jobs)
 		if len(jobs) < chunkJobs {
 			last = 0
 		}
 		more = more || last != 0
-		tx.conn.Exec(`UPDATE schedules SET copy_after = ? WHERE id = ?`, sqlconn.OrNull(last), id)
+		sc.conn.Exec(`UPDATE schedules SET copy_after = ? WHERE id = ?`, sqlconn.OrNull(last), id)
 	}
 	return more
 }

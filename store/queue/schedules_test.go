@@ -43,8 +43,8 @@ func (r *scheduleRig) expectRun(id int64, batch, want string) {
 	r.t.Helper()
 	before, from := r.text(`SELECT max(id) FROM jobs`), r.text(`SELECT repeat_batch FROM schedules WHERE id = ?`, id)
 	r.write(func(tx *Tx) {
-		tx.StartRun(Schedule{ID: id, RepeatBatch: from, Input: store.Input{Batch: batch}})
-		tx.RepeatBatches()
+		tx.Schedules.StartRun(Schedule{ID: id, RepeatBatch: from, Input: store.Input{Batch: batch}})
+		tx.Schedules.RepeatBatches()
 	})
 	if got := r.text(`SELECT ifnull(group_concat(endpoint, ' '), '') FROM jobs WHERE id > ?`, before); got != want {
 		r.t.Errorf("schedule %d queued %q, want %q", id, got, want)
@@ -76,8 +76,8 @@ func TestAScheduleSaysWhileItsBatchIsMissing(t *testing.T) {
 	var due []Schedule
 	r.write(func(tx *Tx) {
 		tx.Advance()
-		due, _ = tx.DueSchedules()
-		tx.PlanSchedule(1, r.now.AddDate(0, 0, 1), "")
+		due, _ = tx.Schedules.Due()
+		tx.Schedules.Plan(1, r.now.AddDate(0, 0, 1), "")
 	})
 	if got := r.text(selectError); got != `no job is in the batch "lsit"` || len(due) != 1 {
 		t.Errorf("the error is %q, and %d schedules are planned", got, len(due))

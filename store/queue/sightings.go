@@ -9,9 +9,6 @@ import (
 	"crawld/store/watch"
 )
 
-// Runs gives this transaction's view of the schedules' runs.
-func (tx *Tx) Runs() watch.Runs { return watch.In(tx.conn, tx.now) }
-
 // Watched reports whether a schedule compares the job's page from run to run.
 func (j *Job) Watched() bool { return j.ScheduleID != 0 && j.Role == PageRole }
 
@@ -36,7 +33,7 @@ const blockedOutcome = "blocked"
 
 // recordSightings tells the schedules what their jobs among ends have seen. It makes each
 // of those compare its body with the schedule's last, whatever was fetched in between.
-func (tx *Tx) recordSightings(ends []ended) {
+func (e *endings) recordSightings(ends []ended) {
 	var (
 		sightings []watch.Sighting
 		scopes    map[int64]watch.Scope
@@ -50,7 +47,7 @@ func (tx *Tx) recordSightings(ends []ended) {
 			scopes = map[int64]watch.Scope{}
 		}
 		if _, known := scopes[job.Crawl()]; !known {
-			scopes[job.Crawl()] = scopeOf(tx.startOf(job))
+			scopes[job.Crawl()] = scopeOf(e.starts.of(job))
 		}
 		s := watch.Sighting{
 			JobID: job.ID, ScheduleID: job.ScheduleID, ParentID: job.ParentID, URL: job.URL, Ask: watch.AskOf(&job.Input),
@@ -71,7 +68,7 @@ func (tx *Tx) recordSightings(ends []ended) {
 		sightings = append(sightings, s)
 	}
 	if len(sightings) > 0 {
-		tx.Runs().Record(sightings)
+		e.Runs().Record(sightings)
 	}
 }
 

@@ -42,8 +42,8 @@ func (s InboxSnapshot) FoldInto(path string) (err error) {
 	later := func(*Job) (*Hold, error) { return nil, errors.ErrUnsupported }
 	for behind := true; behind && err == nil; {
 		_, err = w.Write(time.Now(), later, func(tx *Tx) {
-			tx.Insert(tx.intake.read(w.feed, w.conn))
-			behind = tx.intake.behind
+			tx.admission.insert(tx.memory.intake.read(w.feed, w.conn))
+			behind = tx.memory.intake.behind
 		})
 		err = errors.Join(err, s.feed.TakeError())
 	}

@@ -20,28 +20,29 @@ type storedBody struct {
 
 // versions compares one transaction's bodies with those stored, and stores the new.
 type versions struct {
-	tx    *Tx
-	known map[int64]*Version
-	rows  *sqlconn.Bulk
+	*base
+	lookups *lookups
+	known   map[int64]*Version
+	rows    *sqlconn.Bulk
 }
 
 // currentVersions reads again what the leases knew, since another job may have
 // fetched the same page meanwhile, or someone deleted it.
-func (tx *Tx) currentVersions(reports []*Report) *versions {
-	v := &versions{tx: tx, rows: tx.conn.Bulk(insertBodies)}
+func (rec *recorder) currentVersions(reports []*Report) *versions {
+	v := &versions{base: rec.base, lookups: rec.lookups, rows: rec.conn.Bulk(insertBodies)}
 	var ids []int64
 	for _, report := range reports {
 		if report.Ending == nil || report.Ending.Body == nil {
 			continue
 		}
-		if id, found := tx.lookups.inMemory(report.Lease.request.key); found {
+		if id, found := rec.lookups.inMemory(report.Lease.request.key); found {
 			ids = append(ids, id)
 		}
 		if previous := report.Lease.Previous; previous != nil {
 			ids = append(ids, previous.id)
 		}
 	}
-	v.known = tx.readVersions(ids)
+	v.known = readVersions(rec.conn, ids)
 	return v
 }
 
@@ -56,7 +57,7 @@ func (v *versions) canStore(report *Report) bool {
 }
 
 func (v *versions) latest(lease *Lease) *Version {
-	id, found := v.tx.lookups.inMemory(lease.request.key)
+	id, found := v.lookups.inMemory(lease.request.key)
 	if !found && lease.Previous != nil {
 		id = lease.Previous.id
 	}
@@ -89,7 +90,7 @@ func (v *versions) store(report *Report, ending *Ending) storedBody {
 		}
 	}
 	stored.id = v.insert(ending, lease.request.check)
-	v.tx.lookups.put(lease.request.key, stored.id)
+	v.lookups.put(lease.request.key, stored.id)
 	v.known[stored.id] = &Version{
 		Validators: body.Validators, ContentType: ending.ContentType, Kept: body.Keep,
 		id: stored.id, check: lease.request.check, hash: body.hash,
@@ -101,7 +102,7 @@ func (v *versions) revalidate(version *Version, with Validators) {
 	if version.Validators != with {
 		v.rows.Flush() // the row may be of this transaction
 		version.Validators = with
-		v.tx.conn.Exec(`UPDATE bodies SET etag = ?, last_modified = ?, validator_url = ? WHERE id = ?`,
+		v.conn.Exec(`UPDATE bodies SET etag = ?, last_modified = ?, validator_url = ? WHERE id = ?`,
 			sqlconn.OrNull(with.ETag), sqlconn.OrNull(with.LastModified), sqlconn.OrNull(with.URL), version.id)
 	}
 }
@@ -110,7 +111,7 @@ var insertBodies = sqlconn.NewBulkStatement(tables.BodyColumns+", text_size, dat
 
 // insert queues a row of bodies; check is 0 for a failure's body.
 func (v *versions) insert(ending *Ending, check int64) int64 {
-	id, body := v.tx.ids.next("bodies"), ending.Body
+	id, body := v.ids.next("bodies"), ending.Body
 	v.rows.Integer(id).Nonzero(check).Blob(body.hash[:]).Text(body.ETag).Text(body.LastModified).Text(ending.ContentType).
 		Integer(int64(body.data.Size)).Integer(sqlconn.Bit(body.isText)).
 		IntegerIf(body.text.Data != nil, int64(body.text.Size)).Blob(body.data.Data).Blob(body.text.Data).Text(body.URL)

@@ -1,5 +1,7 @@
 package queue
 
+import "crawld/store/internal/sqlconn"
+
 // Wait is what the nearest of a pool's jobs in the database waits for.
 type Wait int
 
@@ -38,13 +40,22 @@ const (
 
 // Wait says what an endpoint's jobs wait for, apart from those that are leased.
 func (tx *Tx) Wait(endpoint string) (wait Wait) {
-	tx.saveHeads()
-	tx.saveCounts()
+	tx.lanes.saveHeads()
+	tx.counts.save()
 	tx.conn.Row(selectWait, []any{endpoint}, &wait)
 	return wait
 }
 
-// SaveBound records what holds a pool back.
-func (tx *Tx) SaveBound(endpoint, bound string) {
-	tx.conn.Exec(`UPDATE pool_states SET bound_by = nullif(?2, '') WHERE endpoint = ?1 AND ifnull(bound_by, '') <> ?2`, endpoint, bound)
+// FirstInSession returns the best of a session's open jobs, wherever it waits, and whether its
+// priority is above that of every other URL. It returns nil if there is none, or that is dated later.
+func (tx *Tx) FirstInSession(name string) (first *Job, outranks bool) {
+	const open = ` INDEXED BY jobs_session WHERE session = ?1 AND session <> '' AND state IN ('queued', 'leased')`
+	first = new(Job)
+	found := tx.conn.Row(`SELECT priority > (SELECT priority FROM jobs`+open+` AND url <> best.url ORDER BY priority DESC LIMIT 1), `+
+		selectJob+` FROM jobs best`+open+` ORDER BY priority DESC, schedule_id IS NULL, id LIMIT 1`,
+		[]any{name}, append([]any{(*sqlconn.Flag)(&outranks)}, first.targets()...)...)
+	if !found || first.RunAt.After(tx.now.Time) {
+		return nil, false
+	}
+	return first, outranks
 }

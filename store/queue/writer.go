@@ -46,7 +46,7 @@ type memory struct {
 	laneIDs                   *lru.Cache[laneKey, int64]
 	lookups                   lookups
 	met                       metURLs
-	// unadmitted is whether some job may be waiting for admission.
+	// unadmitted is as the last transaction left it.
 	unadmitted bool
 	// lifted holds keys that jobs may wait for although their hold is gone.
 	lifted map[string]bool
@@ -122,38 +122,6 @@ func (w *Writer) Changed() (bool, error) {
 	return main != w.memory.mainVersion || inbox != w.memory.inboxVersion, err
 }
 
-// Tx is one transaction of the daemon's. Its methods return no errors: after
-// the first failure they do nothing, and Write reports it.
-type Tx struct {
-	conn *sqlconn.Conn
-	*memory
-	w      *Writer
-	ledger *ledger
-	now    store.Time
-	admit  AdmitFunc
-
-	// Outside is whether someone else may have written the main file since the
-	// last transaction.
-	Outside bool
-	Committed
-
-	muted  bool
-	counts map[countKey]int
-	heads  map[int64]position
-	ids    rowIDs
-	// crawls holds those that have been read and not saved since, and starts their first jobs.
-	crawls map[int64]*crawl
-	starts map[int64]*store.Input
-}
-
-// Committed is what a transaction leaves for its caller to do.
-type Committed struct {
-	// More is whether work was left for the next transaction, to keep this one short.
-	More bool
-	// Events holds what was logged.
-	Events []Event
-}
-
 // Write runs work in one durable transaction, passing new jobs through admit.
 // If it fails nothing was stored, and the same work can be tried again. A
 // transaction that changes nothing writes nothing.
@@ -165,11 +133,7 @@ func (w *Writer) Write(now time.Time, admit AdmitFunc, work func(*Tx)) (Committe
 	if w.memory == nil {
 		w.memory = w.loadMemory()
 	}
-	tx := &Tx{
-		conn: w.conn, memory: w.memory, w: w, ledger: w.ledger, now: store.At(now), admit: admit,
-		counts: map[countKey]int{}, heads: map[int64]position{}, ids: rowIDs{w.conn, map[string]int64{}},
-		crawls: map[int64]*crawl{}, starts: map[int64]*store.Input{},
-	}
+	tx := w.newTx(store.At(now), admit)
 	tx.begin()
 	work(tx)
 	tx.finish()
@@ -181,6 +145,7 @@ func (w *Writer) Write(now time.Time, admit AdmitFunc, work func(*Tx)) (Committe
 		return Committed{}, blameConstraint(err)
 	}
 	w.ledger.commit()
+	w.memory.unadmitted = tx.unadmitted
 	return tx.Committed, nil
 }
 
@@ -190,66 +155,6 @@ func (w *Writer) loadMemory() *memory {
 	w.conn.Row(tables.SelectCursor, nil, &m.intake.Row, &m.intake.Token, &m.intake.CheckThrough)
 	return m
 }
-
-func (tx *Tx) begin() {
-	version := tx.conn.DataVersion()
-	tx.Outside = version != tx.mainVersion
-	if tx.Outside {
-		tx.mainVersion = version
-		tx.unadmitted = true
-		tx.met = newMetURLs()
-		tx.dropEndedCookies()
-		tx.ledger.check()
-		tx.findLiftedHolds()
-	}
-}
-
-func (tx *Tx) finish() {
-	tx.saveCrawls()
-	if len(tx.ledger.unsaved) > 0 {
-		tx.muteTriggers()
-		tx.ledger.save()
-	}
-	tx.saveHeads()
-	tx.saveCounts()
-	tx.lookups.save()
-	if tx.muted {
-		tx.conn.Exec("DELETE FROM daemon_writing")
-	}
-	tx.conn.Exec("COMMIT")
-}
-
-// muteTriggers turns off the triggers on jobs and leases for this transaction. Call it
-// before writing either table.
-func (tx *Tx) muteTriggers() {
-	if !tx.muted {
-		tx.muted = true
-		tx.conn.Exec("INSERT INTO daemon_writing VALUES (1)")
-	}
-}
-
-// rowIDs holds the last id that a transaction has reserved in each table.
-type rowIDs struct {
-	conn *sqlconn.Conn
-	last map[string]int64
-}
-
-// next reserves an id of an AUTOINCREMENT table, so that rows can refer to
-// each other before they are inserted in bulk.
-func (ids *rowIDs) next(table string) int64 {
-	if _, known := ids.last[table]; !known {
-		var last int64
-		ids.conn.Row(`SELECT max(ifnull((SELECT seq FROM sqlite_sequence WHERE name = ?), 0),
-			ifnull((SELECT max(rowid) FROM `+table+`), 0))`, []any{table}, &last)
-		ids.last[table] = last
-	}
-	ids.last[table]++
-	return ids.last[table]
-}
-
-// Failed reports whether the transaction has failed, so that what it read since
-// means nothing.
-func (tx *Tx) Failed() bool { return tx.conn.Err() != nil }
 
 // Recheck makes the next transaction act as if someone else had written the main file.
 func (w *Writer) Recheck() {

@@ -32,7 +32,7 @@ func admitAll(job *Job) (*Hold, error) {
 // leaseAny leases so many jobs of any kind, a third of them unmarked.
 func leaseAny(tx *Tx, jobs int) []*Lease {
 	demand := &Demand{Jobs: jobs, Most: jobs, Marked: jobs, NewHost: Room{Jobs: jobs}}
-	return tx.Lease("direct", demand, func(job *Job) (HoldKey, bool) { return HoldKey{}, job.ID%3 == 0 })
+	return tx.Leases.Take("direct", demand, func(job *Job) (HoldKey, bool) { return HoldKey{}, job.ID%3 == 0 })
 }
 
 // write commits work.
@@ -166,7 +166,7 @@ func (m *queueModel) start(t *rapid.T) {
 		t.Skip()
 	}
 	lease := m.out[rapid.IntRange(0, len(m.out)-1).Draw(t, "lease")]
-	m.write(t, func(tx *Tx) { tx.markLeases([]*Lease{lease}) })
+	m.write(t, func(tx *Tx) { tx.Leases.mark([]*Lease{lease}) })
 	if job := m.jobs[lease.ID]; job != nil && job.lease == lease {
 		job.state, m.sent[lease] = store.Leased, true
 	}
@@ -192,7 +192,7 @@ func (m *queueModel) report(t *rapid.T) {
 	if page := []byte(lease.URL); state != store.Queued {
 		report.Ending = &Ending{State: state, Body: NewBody(page, page, true, true)}
 	}
-	m.write(t, func(tx *Tx) { tx.record([]*Report{report}) })
+	m.write(t, func(tx *Tx) { tx.recorder.record([]*Report{report}) })
 	m.called++
 	if job := m.jobs[lease.ID]; job != nil && job.lease == lease {
 		job.state, job.lease = state, nil
@@ -209,14 +209,14 @@ func (m *queueModel) crash(t *rapid.T) {
 	m.w.memory, m.w.ledger, m.out = nil, newLedger(m.w.conn), nil
 	m.write(t, func(tx *Tx) {
 		var reports []*Report
-		for _, lease := range tx.Abandoned() {
+		for _, lease := range tx.Leases.Abandoned() {
 			report := &Report{Lease: lease, Progress: lease.Progress}
 			if !lease.Since.IsZero() {
 				report = calledReport(lease, "interrupted")
 			}
 			reports = append(reports, report)
 		}
-		tx.record(reports)
+		tx.recorder.record(reports)
 	})
 	for _, job := range m.jobs {
 		if job.lease != nil {

@@ -1,4 +1,6 @@
-package queue
+// Package poolstate stores what the daemon says of its pools and has used of the
+// plan, and reads what the operator asks of them.
+package poolstate
 
 import (
 	"encoding/json"
@@ -8,8 +10,17 @@ import (
 	"crawld/store/internal/sqlconn"
 )
 
-// PoolState is what the daemon says of a pool. Zero values are stored as NULL.
-type PoolState struct {
+// Tables is one transaction's view of the pools' tables.
+type Tables struct {
+	conn *sqlconn.Conn
+	now  store.Time
+}
+
+// In gives the view of the transaction that is open on conn.
+func In(conn *sqlconn.Conn, now store.Time) Tables { return Tables{conn, now} }
+
+// State is what the daemon says of a pool. Zero values are stored as NULL.
+type State struct {
 	Endpoint, State, Reason        string
 	ResumesAt                      time.Time
 	InFlight                       int
@@ -17,8 +28,9 @@ type PoolState struct {
 	Learned, BoundBy               string
 }
 
-func (tx *Tx) savePool(p PoolState) {
-	tx.conn.Exec(`INSERT INTO pool_states (endpoint, state, reason, resumes_at, in_flight, concurrency, per_minute, per_day,
+// Save records a pool's state.
+func (t Tables) Save(p State) {
+	t.conn.Exec(`INSERT INTO pool_states (endpoint, state, reason, resumes_at, in_flight, concurrency, per_minute, per_day,
 			learned, bound_by) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10)
 		ON CONFLICT DO UPDATE SET state = ?2, reason = ?3, resumes_at = ?4, in_flight = ?5, concurrency = ?6,
 			per_minute = ?7, per_day = ?8, learned = ?9, bound_by = ?10`,
@@ -26,32 +38,32 @@ func (tx *Tx) savePool(p PoolState) {
 		sqlconn.OrNull(p.Concurrency), sqlconn.OrNull(p.PerMinute), sqlconn.OrNull(p.PerDay), sqlconn.OrNull(p.Learned), sqlconn.OrNull(p.BoundBy))
 }
 
-// PoolOrder is what the operator has asked of a pool.
-type PoolOrder struct {
+// Order is what the operator has asked of a pool.
+type Order struct {
 	Paused bool
 	// TryNow asks, once, to end a stop, and WakeHosts to end the pauses of its hosts.
 	TryNow, WakeHosts bool
 }
 
-// TakePoolOrders returns the orders by endpoint, and ends the rests that they lift.
-func (tx *Tx) TakePoolOrders() map[string]PoolOrder {
-	orders := map[string]PoolOrder{}
+// TakeOrders returns the orders by endpoint, and ends the rests that they lift.
+func (t Tables) TakeOrders() map[string]Order {
+	orders := map[string]Order{}
 	var (
 		endpoint sqlconn.Text
-		order    PoolOrder
+		order    Order
 	)
-	tx.conn.Each(`SELECT endpoint, paused_by_you, try_now, wake_hosts FROM pool_states`, nil,
+	t.conn.Each(`SELECT endpoint, paused_by_you, try_now, wake_hosts FROM pool_states`, nil,
 		[]any{&endpoint, (*sqlconn.Flag)(&order.Paused), (*sqlconn.Flag)(&order.TryNow), (*sqlconn.Flag)(&order.WakeHosts)}, func() bool {
 			orders[string(endpoint)] = order
 			return true
 		})
 	for endpoint, order := range orders {
 		if order.WakeHosts {
-			tx.conn.Exec(`UPDATE lanes INDEXED BY lanes_resting SET ready_at = NULL, reason = NULL, trouble = NULL
+			t.conn.Exec(`UPDATE lanes INDEXED BY lanes_resting SET ready_at = NULL, reason = NULL, trouble = NULL
 				WHERE ready_at IS NOT NULL AND trouble AND endpoint = ?`, endpoint)
 		}
 	}
-	tx.conn.Exec(`UPDATE pool_states SET try_now = 0, wake_hosts = 0 WHERE try_now OR wake_hosts`)
+	t.conn.Exec(`UPDATE pool_states SET try_now = 0, wake_hosts = 0 WHERE try_now OR wake_hosts`)
 	return orders
 }
 
@@ -65,10 +77,11 @@ type Load struct {
 	BoundBy string
 }
 
-func (tx *Tx) saveLoad(l Load) {
+// SaveLoad adds to what is known of a minute.
+func (t Tables) SaveLoad(l Load) {
 	waited, err := json.Marshal(l.Seconds)
-	tx.conn.Fail(err)
-	tx.conn.Exec(`INSERT INTO minute_loads (minute, endpoint, peak_in_flight, bound_by, waited) VALUES (?1, ?2, ?3, ?4, ?5)
+	t.conn.Fail(err)
+	t.conn.Exec(`INSERT INTO minute_loads (minute, endpoint, peak_in_flight, bound_by, waited) VALUES (?1, ?2, ?3, ?4, ?5)
 		ON CONFLICT DO UPDATE SET peak_in_flight = max(peak_in_flight, ?3), bound_by = ifnull(?4, bound_by),
 			waited = json_patch(iif(json_valid(waited), waited, '{}'), ?5)`,
 		store.At(l.Minute), l.Endpoint, l.PeakInFlight, sqlconn.OrNull(l.BoundBy), string(waited))
@@ -81,14 +94,14 @@ type Starts struct {
 	Calls    int
 }
 
-// countStarts adds to the calls started in the last two minutes, and forgets older ones.
-func (tx *Tx) countStarts(starts []Starts) {
+// CountStarts adds to the calls started in the last two minutes, and forgets older ones.
+func (t Tables) CountStarts(starts []Starts) {
 	for _, s := range starts {
-		tx.conn.Exec(`INSERT INTO second_calls (second, endpoint, calls) VALUES (?, ?, ?)
+		t.conn.Exec(`INSERT INTO second_calls (second, endpoint, calls) VALUES (?, ?, ?)
 			ON CONFLICT DO UPDATE SET calls = calls + excluded.calls`, store.At(time.Unix(s.Second, 0)), s.Endpoint, s.Calls)
 	}
 	if len(starts) > 0 {
-		tx.conn.Exec(`DELETE FROM second_calls WHERE second < ?`, store.At(tx.now.Add(-2*time.Minute)))
+		t.conn.Exec(`DELETE FROM second_calls WHERE second < ?`, store.At(t.now.Add(-2*time.Minute)))
 	}
 }
 
@@ -111,14 +124,14 @@ type PastCall struct {
 }
 
 // Past returns today's use of the plan, and the calls started since a time.
-func (tx *Tx) Past(since time.Time) Past {
+func (t Tables) Past(since time.Time) Past {
 	past := Past{CallsToday: map[string]int{}}
-	tx.conn.Row(`SELECT limits FROM daemon_state`, nil, &past.Limits)
+	t.conn.Row(`SELECT limits FROM daemon_state`, nil, &past.Limits)
 	var (
 		call      PastCall
 		startedAt sqlconn.LooseTime
 	)
-	tx.conn.Each(`SELECT endpoint, outcome, started_at, rung, sub_calls,
+	t.conn.Each(`SELECT endpoint, outcome, started_at, rung, sub_calls,
 			iif(duration_ms IS NULL, (SELECT options FROM jobs WHERE id = job_id), NULL)
 		FROM attempts INDEXED BY attempts_foura WHERE endpoint <> 'direct' AND started_at >= ? AND outcome <> 'rate_limit'`,
 		[]any{store.At(since)},
@@ -132,8 +145,8 @@ func (tx *Tx) Past(since time.Time) Past {
 		endpoint       string
 		calls, credits int
 	)
-	today := tx.now.UTC().Truncate(24 * time.Hour)
-	tx.conn.Each(`SELECT endpoint, sum(iif(outcome = 'rate_limit', 0, calls)), sum(credits_billed) FROM minute_calls
+	today := t.now.UTC().Truncate(24 * time.Hour)
+	t.conn.Each(`SELECT endpoint, sum(iif(outcome = 'rate_limit', 0, calls)), sum(credits_billed) FROM minute_calls
 		WHERE minute >= ? AND minute < ? GROUP BY endpoint`, []any{store.At(today), store.At(today.AddDate(0, 0, 1))},
 		[]any{&endpoint, sqlconn.Integer(&calls), sqlconn.Integer(&credits)}, func() bool {
 			past.CallsToday[endpoint] = calls
@@ -141,4 +154,9 @@ func (tx *Tx) Past(since time.Time) Past {
 			return true
 		})
 	return past
+}
+
+// SaveBound records what holds a pool back.
+func (t Tables) SaveBound(endpoint, bound string) {
+	t.conn.Exec(`UPDATE pool_states SET bound_by = nullif(?2, '') WHERE endpoint = ?1 AND ifnull(bound_by, '') <> ?2`, endpoint, bound)
 }

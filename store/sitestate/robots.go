@@ -1,4 +1,4 @@
-package queue
+package sitestate
 
 import (
 	"crawld/store"
@@ -15,14 +15,15 @@ type RobotsFile struct {
 }
 
 // Robots returns the cached robots.txt at url, and whether there is one.
-func (tx *Tx) Robots(url string) (RobotsFile, bool) {
+func (t Tables) Robots(url string) (RobotsFile, bool) {
 	file := RobotsFile{URL: url}
-	found := tx.conn.Row(`SELECT fetched_at, status, body FROM robots WHERE url = ?`, []any{url},
+	found := t.conn.Row(`SELECT fetched_at, status, body FROM robots WHERE url = ?`, []any{url},
 		(*sqlconn.LooseTime)(&file.FetchedAt), sqlconn.Integer(&file.Status), &file.Body)
 	return file, found
 }
 
-func (tx *Tx) saveRobots(file RobotsFile) {
-	tx.conn.Exec(`INSERT OR REPLACE INTO robots (url, fetched_at, status, body) VALUES (?, ?, ?, ?)`,
+// SaveRobots caches a robots.txt.
+func (t Tables) SaveRobots(file RobotsFile) {
+	t.conn.Exec(`INSERT OR REPLACE INTO robots (url, fetched_at, status, body) VALUES (?, ?, ?, ?)`,
 		file.URL, file.FetchedAt, file.Status, file.Body)
 }
