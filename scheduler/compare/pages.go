@@ -52,6 +52,7 @@ func (s *step) compareSighting(seen *watch.Sighting) (finished bool) {
 		doubt = s.standsIn(page, seen)
 	}
 	finished = true
+	brokeOff := breaksOff(page, seen)
 	switch left := hasLeft(page, seen); {
 	case doubt != "":
 		s.fail(page, seen, doubt)
@@ -66,10 +67,14 @@ func (s *step) compareSighting(seen *watch.Sighting) (finished bool) {
 	default:
 		finished = s.read(page, seen)
 	}
-	if finished {
-		s.save(page)
+	if !finished {
+		return false
 	}
-	return finished
+	if brokeOff && page.Failures == 0 {
+		s.Trouble.unread(page.URL, "the listing now breaks off there, which the next run has to confirm")
+	}
+	s.save(page)
+	return true
 }
 
 // visit returns the saved row of a sighting's page. One that the schedule first meets while

@@ -158,28 +158,46 @@ func (s *step) countHad() bool {
 	return true
 }
 
-// standsIn says why what a job has read looks like a challenge or an error page in the
-// place of the page that it knows, or returns "".
-func (s *step) standsIn(page *watch.Page, seen *watch.Sighting) string {
-	last, filled, had := reading.ParseFilled(page.Filled), reading.ParseFilled(seen.Filled), 0
-	for entry, values := range last {
+// emptiedValues counts the values that a page had, if it is read where it was and now has none.
+func emptiedValues(page *watch.Page, seen *watch.Sighting) (had int) {
+	filled := reading.ParseFilled(seen.Filled)
+	mayBeEmpty := filled[reading.IsJSON] > 0 && seen.ParentID != 0 // as the last page of an API may
+	if filled.Values() > 0 || hasLeft(page, seen) || mayBeEmpty {
+		return 0
+	}
+	for entry, values := range reading.ParseFilled(page.Filled) {
 		if _, isAsked := filled[entry]; isAsked && reading.IsField(entry) {
 			had += values
 		}
 	}
-	mayBeEmpty := filled[reading.IsJSON] > 0 && seen.ParentID != 0 // as the last page of an API may
-	blank := had > 0 && filled.Values() == 0 && !hasLeft(page, seen) && !mayBeEmpty
+	return had
+}
+
+// standsIn says why what a job has read looks like a challenge or an error page in the
+// place of the page that it knows, or returns "".
+func (s *step) standsIn(page *watch.Page, seen *watch.Sighting) string {
+	last, filled, emptied := reading.ParseFilled(page.Filled), reading.ParseFilled(seen.Filled), emptiedValues(page, seen)
 	lostLinks := page.State == watch.Present && page.Links > 0 && 10*seen.Links <= page.Links
-	lostNext := last[reading.HasNext] > filled[reading.HasNext]
+	lostAnchors := page.State == watch.Present && last[reading.Anchors] == reading.ManyAnchors && filled[reading.Anchors] == 0
+	lostNext := last[reading.HasNext] > filled[reading.HasNext] && last[reading.Follows] == 0
 	switch {
+	case filled[reading.Notice] > 0:
+		return "its text is that of a challenge or an error page"
 	case s.Trouble.Alike != 0 && s.newText(page, seen) == s.Trouble.Alike:
 		return "nearly every page now has this same text, so it may be a challenge or an error page"
-	case lostLinks && (page.Links >= fewestLost || seen.ParentID == 0 || blank):
+	case lostAnchors, lostLinks && (page.Links >= fewestLost || seen.ParentID == 0 || emptied > 0):
 		return "it has lost its links, so it may be a challenge or an error page"
-	case blank && (lostNext || had > 1 && seen.Links == 0):
+	case emptied > 0 && lostNext, emptied > 1 && seen.Links == 0 && filled[reading.Anchors] < reading.ManyAnchors:
 		return "it has lost all of its fields, so it may be a challenge or an error page"
 	}
 	return ""
+}
+
+// breaksOff reports whether a listing still leads to one of its pages, which has ceased to go on with it.
+// That is a fault or a shorter listing. The page is taken in as it is, so the next run can confirm it.
+func breaksOff(page *watch.Page, seen *watch.Sighting) bool {
+	return page.State == watch.Present && reading.ParseFilled(page.Filled)[reading.Follows] > 0 &&
+		(seen.Outcome == watch.Missing || hasLeft(page, seen) || emptiedValues(page, seen) > 0)
 }
 
 // patience is for how many runs a link that has never worked counts as trouble.

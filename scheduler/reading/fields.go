@@ -74,6 +74,7 @@ func (p Plan) values(object []byte) Values {
 		if value == nil { // the page has passed a limit
 			value = json.RawMessage("null")
 		}
+		value = withoutTracking(value)
 		if field.fields != nil {
 			value = JSON(sortedItems(value))
 		}

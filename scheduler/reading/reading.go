@@ -107,9 +107,15 @@ type Filled map[string]int
 // These entries of Filled are not fields. Every page has the first, and the others are there only if true.
 const (
 	WholePage = "page"
-	HasNext   = "next" // it leads to a following page
+	HasNext   = "next"    // it leads to a following page
+	Follows   = "follows" // it goes on with a paged listing
 	IsJSON    = "json"
+	Notice    = "notice"  // its text turns the visitor away
+	Anchors   = "anchors" // how many links it has to anywhere, up to ManyAnchors
 )
+
+// ManyAnchors is how many links a page does not lose by chance.
+const ManyAnchors = 3
 
 // IsField reports whether an entry of Filled counts a field's values.
 func IsField(entry string) bool { return strings.Contains(entry, " ") }

@@ -3,6 +3,7 @@ package rules
 import (
 	"cmp"
 	"net/http"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -40,40 +41,60 @@ func (t *Task) sight(got Page, document *extract.Document, r *fetcher.Result, en
 		return watch.Sight{Outcome: watch.Read, Digest: t.Lease.Last.Digest}
 	}
 
+	if document == nil {
+		document = extract.Read(got.Text, got.ContentType, r.FinalURL)
+	}
 	links, hasNext := linksToFollow(end.Found)
 	sight := watch.Sight{Outcome: watch.Read, Links: links}
-	content, read := t.content(got, document, r, end)
+	content, read := t.content(got, document, end)
 	sight.Digest = watch.Hash(content, r.FinalURL, strconv.Itoa(links), strconv.FormatBool(hasNext))
 	if sight.Digest == t.Lease.Last.Digest {
 		return sight
 	}
 	page := read()
-	filled := page.Filled()
-	if hasNext {
-		filled[reading.HasNext] = 1
-	}
-	if strings.Contains(got.ContentType, "json") {
-		filled[reading.IsJSON] = 1
-	}
-	sight.Filled, sight.Reading = string(reading.JSON(filled)), page.Pack()
+	sight.Filled, sight.Reading = string(reading.JSON(t.filled(page, got, document, hasNext))), page.Pack()
 	return sight
 }
 
+var anchor = regexp.MustCompile(`<[aA]\s`)
+
+// filled counts a page's values, and adds the marks by which a page that stands in for it is told.
+func (t *Task) filled(page reading.Reading, got Page, document *extract.Document, hasNext bool) reading.Filled {
+	filled := page.Filled()
+	for mark, holds := range map[string]bool{
+		reading.HasNext: hasNext,
+		reading.Follows: t.Lease.ParentID != 0 && t.Lease.Next != "" && (hasNext || len(page.Values) == 0),
+		reading.IsJSON:  strings.Contains(got.ContentType, "json"),
+		reading.Notice:  !t.Lease.Sitemap && filled.Values() <= 1 && reading.IsNotice(mainText(got, document)),
+	} {
+		if holds {
+			filled[mark] = 1
+		}
+	}
+	if anchors := anchor.FindAllIndex(got.Text, reading.ManyAnchors); len(anchors) > 0 && strings.Contains(got.ContentType, "html") {
+		filled[reading.Anchors] = len(anchors)
+	}
+	return filled
+}
+
+// mainText is what a reader sees of a page, or a fingerprint of a body that has no text.
+func mainText(got Page, document *extract.Document) string {
+	text, err := document.MainText()
+	if err != nil || !got.IsText {
+		return reading.Fingerprint(got.Body)
+	}
+	return text
+}
+
 // content returns what is compared of a page, and a way to its reading, which takes longer.
-func (t *Task) content(got Page, document *extract.Document, r *fetcher.Result, end *queue.Ending) (string, func() reading.Reading) {
+func (t *Task) content(got Page, document *extract.Document, end *queue.Ending) (string, func() reading.Reading) {
 	if t.Lease.Sitemap {
 		return "", func() reading.Reading { return reading.Reading{} }
 	}
 	if end.Extracted != "" {
 		return end.Extracted, func() reading.Reading { return t.readingOf(end.Extracted, got, document) }
 	}
-	if document == nil {
-		document = extract.Read(got.Text, got.ContentType, r.FinalURL)
-	}
-	text, err := document.MainText()
-	if err != nil || !got.IsText {
-		text = reading.Fingerprint(got.Body)
-	}
+	text := mainText(got, document)
 	return text, func() reading.Reading { return reading.OfText(text) }
 }
 
@@ -81,7 +102,7 @@ func (t *Task) content(got Page, document *extract.Document, r *fetcher.Result, 
 // page the old way too, to tell which fields still mean the same.
 func (t *Task) readingOf(fields string, got Page, document *extract.Document) reading.Reading {
 	page, former := t.form.plan().Read(fields), t.Lease.Last.Extract
-	if former == "" || !got.IsText || document == nil {
+	if former == "" || !got.IsText {
 		return page
 	}
 	if spec, err := extract.Parse(former); err == nil {
