@@ -136,7 +136,7 @@ func (w *workers) storedPage(t *rules.Task, r *fetcher.Result) (page rules.Page,
 		page.Fields, err = w.stored.StoredFields(t.Lease, r.FinalURL)
 	}
 	needsText := t.WatchesText() && !t.SawBefore(&queue.Body{NotModified: true}, r.FinalURL)
-	if err == nil && (t.FollowsLinks() || needsText || t.WantsFields() && page.Fields == "") {
+	if err == nil && (t.Crawl.FollowsLinks() || needsText || t.WantsFields() && page.Fields == "") {
 		page.Body, page.Text, err = w.stored.Content(t.Lease.Previous)
 		page.IsText = page.Text != nil
 	}

@@ -27,11 +27,11 @@ func (d *Dispatcher) Redirected(c *Call, r *fetcher.Result, now time.Time) {
 	if c.hop != nil {
 		next.hop.began = c.hop.began
 	}
-	if why := c.ForbidsHop(url); why != "" && !c.ForRobots() {
+	if why := c.Crawl.ForbidsHop(url); why != "" && !c.ForRobots() {
 		d.buffers.release(next, next.endAtHop(rules.Blocked(*r, why), rules.Facts{Now: now}), now)
 		return
 	}
-	if claim := c.ClaimFor(url); claim != nil && !c.ForRobots() {
+	if claim := c.Crawl.ClaimFor(url); claim != nil && !c.ForRobots() {
 		changes := d.outbox.write()
 		changes.Claims, changes.claiming = append(changes.Claims, claim), append(changes.claiming, next)
 		d.outbox.claims++

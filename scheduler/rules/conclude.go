@@ -50,9 +50,9 @@ func (t *Task) Conclude(r *fetcher.Result, got Page, facts Facts) Conclusion {
 	if t.wantsFieldsOf(got) || t.form.next != nil {
 		document = extract.Read(got.Text, got.ContentType, r.FinalURL)
 	}
-	t.blockIfSignedOut(r)
+	t.Crawl.blockIfSignedOut(r)
 	var fields fields
-	checked := t.onlyChecks(r)
+	checked := t.Crawl.onlyChecks(r)
 	if !checked {
 		fields = t.readFields(got, document, r)
 	}
@@ -70,11 +70,11 @@ func (t *Task) Conclude(r *fetcher.Result, got Page, facts Facts) Conclusion {
 		end.FinalURL = r.FinalURL
 	}
 	end.Redirects = redirectsJSON(r.Redirects)
-	if t.seeksSitemap() && r.Status/100 == 4 && !r.Cause.Transient() {
+	if t.Crawl.seeksSitemap() && r.Status/100 == 4 && !r.Cause.Transient() {
 		end.State, end.Error, got = store.Done, "", Page{}
 	}
-	if t.FollowsLinks() {
-		c.Note = t.follow(got, document, r, end)
+	if t.Crawl.FollowsLinks() {
+		c.Note = t.Crawl.follow(got, document, r, end)
 		c.Bytes += end.Found.Size()
 	}
 	if !checked && (got.Body != nil || end.State == store.Done && r.Cause == fetcher.NoFault) {
@@ -102,14 +102,14 @@ func (t *Task) bodyOf(got Page, r *fetcher.Result, state store.State, keep bool)
 
 func (t *Task) validators(r *fetcher.Result) queue.Validators {
 	given := queue.Validators{ETag: r.Header.Get("Etag"), LastModified: r.Header.Get("Last-Modified")}
-	if t.wasRedirected(r) && given != (queue.Validators{}) {
+	if wasRedirected(t.Lease.Job, r) && given != (queue.Validators{}) {
 		given.URL = r.FinalURL
 	}
 	return given
 }
 
-func (t *Task) wasRedirected(r *fetcher.Result) bool {
-	return r.Status != 0 && r.FinalURL != "" && r.FinalURL != t.Lease.URL
+func wasRedirected(job *queue.Job, r *fetcher.Result) bool {
+	return r.Status != 0 && r.FinalURL != "" && r.FinalURL != job.URL
 }
 
 func redirectsJSON(hops []fetcher.Redirect) string {

@@ -19,7 +19,9 @@ type fields struct {
 // WantsFields is whether the job extracts from its page.
 func (t *Task) WantsFields() bool { return t.form.extractor != nil && !t.Lease.Sitemap }
 
-func (t *Task) wantsFieldsOf(got Page) bool { return t.form.extractor != nil && !t.readsSitemap(got) }
+func (t *Task) wantsFieldsOf(got Page) bool {
+	return t.form.extractor != nil && !t.Crawl.readsSitemap(got)
+}
 
 func (t *Task) readFields(got Page, document *extract.Document, r *fetcher.Result) fields {
 	if !t.wantsFieldsOf(got) || r.Cause != fetcher.NoFault {

@@ -66,9 +66,9 @@ func (p *paging) paramName() string {
 
 // lacksItsJSON is whether a page of a JSON listing holds something else, such as a notice
 // of maintenance. That is not the listing's end, as an empty answer is.
-func (t *Task) lacksItsJSON(got Page, document *extract.Document) bool {
-	first := cmp.Or(t.Lease.Start, &t.Lease.Input)
-	isListing := t.form.next != nil && t.form.next.inJSON && first.Depth == 0 && !first.Sitemap
+func (c *Crawling) lacksItsJSON(got Page, document *extract.Document) bool {
+	first := cmp.Or(c.lease.Start, &c.lease.Input)
+	isListing := c.scope.next != nil && c.scope.next.inJSON && first.Depth == 0 && !first.Sitemap
 	return isListing && len(bytes.TrimSpace(got.Body)) > 0 && !document.IsJSON() && document.Err() == nil
 }
 

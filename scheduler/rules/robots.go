@@ -76,7 +76,7 @@ func RobotsIn(r *fetcher.Result, u weburl.URL, now time.Time) *sitestate.RobotsF
 // so that the jobs it finds need not pay for it again. Otherwise it returns nil.
 func (t *Task) OwnRobots(r *fetcher.Result, now time.Time) *sitestate.RobotsFile {
 	whole := r.Status == http.StatusOK && t.Request.Method == http.MethodGet && len(r.Body) <= robots.MaxBytes
-	if !t.seeksSitemap() || !whole && r.Status != http.StatusNotFound {
+	if !t.Crawl.seeksSitemap() || !whole && r.Status != http.StatusNotFound {
 		return nil
 	}
 	return RobotsIn(r, t.URL, now)

@@ -35,7 +35,7 @@ func (t *Task) sight(got Page, document *extract.Document, r *fetcher.Result, en
 		return watch.Sight{Outcome: watch.Refused}
 	case end.State != store.Done:
 		return watch.Sight{Outcome: watch.Failed}
-	case t.onlyChecks(r):
+	case t.Crawl.onlyChecks(r):
 		return watch.Sight{Outcome: watch.Redirected}
 	case t.SawBefore(end.Body, r.FinalURL):
 		return watch.Sight{Outcome: watch.Read, Digest: t.Lease.Last.Digest}

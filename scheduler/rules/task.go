@@ -27,10 +27,9 @@ type Task struct {
 	Features string
 	// ObeysRobots is whether robots.txt governs the job.
 	ObeysRobots bool
+	Crawl       Crawling
 
 	form *Form
-	// scope is nil for a job that no crawl has found and that starts none.
-	scope *scope
 }
 
 // NewTask reads a leased job. session is nil if it shares no cookies, and robots is whether
@@ -38,6 +37,7 @@ type Task struct {
 func NewTask(lease *queue.Lease, forms *Forms, session *fetcher.Session, robots bool) *Task {
 	t := &Task{Lease: lease, Endpoint: fetcher.Endpoint(lease.Pool), URL: weburl.URL{Text: lease.URL, Host: lease.Host}}
 	t.Request.Endpoint = t.Endpoint
+	t.Crawl = Crawling{lease: lease, url: t.URL}
 	t.form, t.Problem = forms.Read(&lease.Input)
 	if t.Problem != nil {
 		return t
@@ -55,7 +55,7 @@ func NewTask(lease *queue.Lease, forms *Forms, session *fetcher.Session, robots 
 		t.Request.MaxBody, t.Request.Truncate = checkedBytes, true
 	}
 	if InCrawl(lease.Job) {
-		t.scope = newScope(lease, t.form, forms)
+		t.Crawl.method, t.Crawl.scope = t.Request.Method, newScope(lease, t.form, forms)
 	}
 	if previous := lease.Previous; previous != nil && t.canUse304(previous) {
 		t.Request.Condition = fetcher.Condition{URL: previous.URL, ETag: previous.ETag, LastModified: previous.LastModified}
@@ -91,7 +91,7 @@ func (t *Task) NextEndpoint() fetcher.Endpoint {
 }
 
 // ReadsPage is whether the job needs its page's content for more than storing.
-func (t *Task) ReadsPage() bool { return t.form.extractor != nil || t.FollowsLinks() }
+func (t *Task) ReadsPage() bool { return t.form.extractor != nil || t.Crawl.FollowsLinks() }
 
 // SendsData is whether the job does more than ask for a page.
 func (t *Task) SendsData() bool { return sendsData(t.Lease.Job) }
