@@ -36,7 +36,7 @@ func (m *meter) autoHasShare() bool {
 // Auto needs room in several endpoints at once, which would never come by chance.
 func (g *Governor) autoIsOwed(m *meter) bool {
 	a := g.auto
-	if !a.waiting || a.paused || a.slots.inFlight >= a.slots.width || g.standstill(a).reason != "" || !g.affords(a) {
+	if !a.waiting || a.paused || a.slots.inFlight >= a.slots.width || g.standstill(a).reason != "" || !g.budget.affords(a) {
 		return false
 	}
 	needed := false

@@ -64,11 +64,11 @@ func (g *Governor) settle(c *Call, r *fetcher.Result, end ending) {
 	m.ramp.answered(c)
 	m.breaker.finish(c)
 	g.account.finish(c)
-	g.creditsToday += r.CreditsBilled
-	g.notePrice(m, r)
+	repriced := g.budget.bill(m, r)
+	g.dirty = g.dirty || repriced
 	if end == turnedAway || end == unsent {
 		m.rate.charge(c.started, -1)
-		if c.day == g.day {
+		if c.day == g.budget.day {
 			m.quota.used--
 		}
 	}

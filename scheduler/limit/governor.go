@@ -25,13 +25,12 @@ type Governor struct {
 	auto, direct *meter
 	account      breaker // concerns all of foura
 
-	noKey        bool
-	calls        uint64 // started so far
-	keySetAfter  uint64
-	failures     failures
-	day          int64
-	creditsToday int
-	evidence     evidence
+	noKey       bool
+	calls       uint64 // started so far
+	keySetAfter uint64
+	failures    failures
+	budget      budget
+	evidence    evidence
 
 	events []Event
 	memory []byte
@@ -61,6 +60,7 @@ func New(cfg Config, seed uint64) *Governor {
 		g.foura[i] = &meter{endpoint: e, contest: contest{cost: 1}}
 	}
 	g.auto, g.direct = g.meter(fetcher.Auto), &meter{endpoint: fetcher.Direct}
+	g.budget = budget{clock: &g.clock, foura: g.foura}
 	g.apply(cfg)
 	return g
 }
@@ -76,7 +76,7 @@ func (g *Governor) meter(e fetcher.Endpoint) *meter {
 
 func (g *Governor) advance(now time.Time) {
 	g.set(now)
-	g.turnDay()
+	g.budget.turnDay()
 }
 
 // Configure applies new settings. Counts and pauses stay; a learned ceiling is
@@ -90,7 +90,7 @@ func (g *Governor) Configure(cfg Config, now time.Time) {
 
 func (g *Governor) apply(cfg Config) {
 	shareChanged := cfg.part(1e6) != g.cfg.part(1e6)
-	g.cfg = cfg
+	g.cfg, g.budget.creditsPerDay = cfg, cfg.CreditsPerDay
 	for _, e := range fetcher.Endpoints {
 		m, plan := g.meter(e), cfg.own(e)
 		if shareChanged {
@@ -165,7 +165,7 @@ func (g *Governor) obstacle(m *meter) obstacle {
 	if o := g.probeObstacle(m); o.blocks() {
 		return o
 	}
-	if !g.affords(m) {
+	if !g.budget.affords(m) {
 		return obstacle{bound: BoundCredits}
 	}
 	var o obstacle
@@ -206,7 +206,7 @@ func (g *Governor) Start(e fetcher.Endpoint, host string, now time.Time) *Call {
 	}
 	m.rate.charge(g.now, 1)
 	m.ramp.start(c)
-	g.chargeDay(c)
+	g.budget.chargeDay(c)
 	g.account.start(c)
 	m.breaker.start(c)
 	if m == g.auto {

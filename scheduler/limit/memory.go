@@ -72,7 +72,7 @@ func (g *Governor) Memory() (state []byte, changed bool) {
 			CallTime:    m.callTime.saved,
 		}
 		if m.quota.perDay > 0 && m.quota.byAuto > 0 {
-			saved.ByAuto, saved.Day = m.quota.byAuto, g.day
+			saved.ByAuto, saved.Day = m.quota.byAuto, g.budget.day
 		}
 		if saved != (savedMeter{}) {
 			kept.Meters[m.endpoint] = saved
@@ -135,7 +135,7 @@ func (e *evidence) restore(s *savedEvidence) {
 // Memory that cannot be read is ignored.
 func (g *Governor) Restore(past Past, now time.Time) {
 	g.advance(now)
-	g.creditsToday = past.CreditsToday
+	g.budget.creditsToday = past.CreditsToday
 	for _, m := range g.foura {
 		m.quota.used = past.CallsToday[m.endpoint]
 	}
@@ -167,7 +167,7 @@ func (g *Governor) restoreMemory(kept memory) {
 		m.price = saved.Price
 		took := min(max(saved.CallTime, 0), longestCall)
 		m.callTime = callTime{mean: took, saved: took}
-		if saved.Day == g.day && saved.ByAuto > 0 {
+		if saved.Day == g.budget.day && saved.ByAuto > 0 {
 			m.quota.byAuto = saved.ByAuto
 			m.quota.used += saved.ByAuto
 		}

@@ -26,25 +26,28 @@ func RememberedPrice(state []byte, e fetcher.Endpoint) int {
 	return readMemory(state).Meters[e].Price.on(e)
 }
 
-// notePrice learns from what a call cost.
-func (g *Governor) notePrice(m *meter, r *fetcher.Result) {
+// bill counts what a call cost, and reports whether that has changed m's price.
+func (b *budget) bill(m *meter, r *fetcher.Result) (changed bool) {
+	b.creditsToday += r.CreditsBilled
 	reported := r.Credits
 	if reported == 0 && r.Outcome == fetcher.Success {
-		reported = g.Price(m.endpoint) // FourA named none, and calls must not go alone for ever
+		reported = m.price.on(m.endpoint) // FourA named none, and calls must not go alone for ever
 	}
-	if reported > 0 && (!g.knowsPrice(m) || reported > m.price.Credits) {
-		m.price, g.dirty = price{reported, g.day}, true
+	changed = reported > 0 && (!b.knowsPrice(m) || reported > m.price.Credits)
+	if changed {
+		m.price = price{reported, b.day}
 	}
+	return changed
 }
 
 // knowsPrice reports whether FourA has named a price today. An older one may have
 // changed, and if it were above the cap no call could ever correct it.
-func (g *Governor) knowsPrice(m *meter) bool { return m.price.Credits > 0 && m.price.Day == g.day }
+func (b *budget) knowsPrice(m *meter) bool { return m.price.Credits > 0 && m.price.Day == b.day }
 
 // reservation is what a call on m counts against the cap until it ends. It is
 // never below the usual price, since cheap calls do not rule out a dear one.
-func (g *Governor) reservation(m *meter) int {
-	if !g.knowsPrice(m) {
+func (b *budget) reservation(m *meter) int {
+	if !b.knowsPrice(m) {
 		return m.endpoint.UsualPrice()
 	}
 	return max(m.price.Credits, m.endpoint.UsualPrice())
@@ -52,16 +55,16 @@ func (g *Governor) reservation(m *meter) int {
 
 // affords reports whether one more call on m stays under the cap even if every
 // call in flight is billed. While its price is unknown, a call goes alone.
-func (g *Governor) affords(m *meter) bool {
-	if g.cfg.CreditsPerDay == 0 {
+func (b *budget) affords(m *meter) bool {
+	if b.creditsPerDay == 0 {
 		return true
 	}
-	if !g.knowsPrice(m) && m.slots.inFlight > 0 {
+	if !b.knowsPrice(m) && m.slots.inFlight > 0 {
 		return false
 	}
-	credits := g.creditsToday + g.reservation(m)
-	for _, other := range g.foura {
-		credits += other.slots.inFlight * g.reservation(other)
+	credits := b.creditsToday + b.reservation(m)
+	for _, other := range b.foura {
+		credits += other.slots.inFlight * b.reservation(other)
 	}
-	return credits <= g.cfg.CreditsPerDay
+	return credits <= b.creditsPerDay
 }

@@ -55,7 +55,7 @@ func (g *Governor) standstill(m *meter) standstill {
 	}
 	for _, step := range g.ladder() {
 		if step.breaker.tripped || step.quota.perDay > 0 {
-			still = still.or(step.breaker.standstill(&g.clock)).or(g.spent(step, 0))
+			still = still.or(step.breaker.standstill(&g.clock)).or(g.budget.spent(step, 0))
 		}
 	}
 	return still
@@ -68,7 +68,7 @@ func (g *Governor) ownStandstill(m *meter) standstill {
 	case g.noKey:
 		return standstill{reason: ReasonNoKey, stop: true}
 	}
-	still := g.spent(m, g.reservation(m))
+	still := g.budget.spent(m, g.budget.reservation(m))
 	for _, b := range [...]*breaker{&g.account, &m.breaker} {
 		if b.tripped {
 			still = still.or(b.standstill(&g.clock))

@@ -11,41 +11,51 @@ type quota struct {
 	carried int
 }
 
+// budget keeps a UTC day's calls and credits within their caps.
+type budget struct {
+	clock         *clock
+	foura         [4]*meter
+	creditsPerDay int // 0 for no cap
+
+	day          int64
+	creditsToday int
+}
+
 // turnDay starts a new day's counts. A clock that is set back gives nothing
 // back: the counts stand until its next new day.
-func (g *Governor) turnDay() {
-	today := utcDay(g.wall)
-	if today == g.day || today == g.day-1 {
+func (b *budget) turnDay() {
+	today := utcDay(b.clock.wall)
+	if today == b.day || today == b.day-1 {
 		return
 	}
-	if today > g.day {
-		g.creditsToday = 0
-		for _, m := range g.foura {
+	if today > b.day {
+		b.creditsToday = 0
+		for _, m := range b.foura {
 			m.quota = quota{perDay: m.quota.perDay, used: m.quota.carried}
 		}
 	}
-	g.day = today
+	b.day = today
 }
 
-func (g *Governor) chargeDay(c *Call) {
-	c.day = g.day
-	if q := &c.meter.quota; q.perDay > 0 && utcDay(g.wall.Add(travel)) > g.day {
+func (b *budget) chargeDay(c *Call) {
+	c.day = b.day
+	if q := &c.meter.quota; q.perDay > 0 && utcDay(b.clock.wall.Add(travel)) > b.day {
 		q.carried++
 	}
 	c.meter.quota.used++
 }
 
 // spent says how the day's credits or calls stop m, if they do.
-func (g *Governor) spent(m *meter, price int) standstill {
+func (b *budget) spent(m *meter, price int) standstill {
 	var reason string
 	switch {
 	case m.quota.perDay > 0 && m.quota.used >= m.quota.perDay:
 		reason = ReasonPerDay
-	case price > 0 && g.cfg.CreditsPerDay > 0 && g.creditsToday+price > g.cfg.CreditsPerDay:
+	case price > 0 && b.creditsPerDay > 0 && b.creditsToday+price > b.creditsPerDay:
 		reason = ReasonCreditsPerDay
 	default:
 		return standstill{}
 	}
-	resetsAt := time.Unix((g.day+1)*secondsPerDay, 0).UTC()
-	return standstill{reason: reason, stop: true, resetsAt: resetsAt, until: g.now + g.until(resetsAt, 48*time.Hour)}
+	resetsAt := time.Unix((b.day+1)*secondsPerDay, 0).UTC()
+	return standstill{reason: reason, stop: true, resetsAt: resetsAt, until: b.clock.now + b.clock.until(resetsAt, 48*time.Hour)}
 }
