@@ -28,10 +28,13 @@ type fileKind struct {
 	layout string
 }
 
+// SmallPages sets the page size of a new file. A commit rewrites a page of each tree that it
+// touches, and so does each row of an .import, so small ones spare the disk.
+const SmallPages = "PRAGMA page_size = 4096"
+
 var (
-	mainFile = fileKind{"crawl", "inbox", "database", "PRAGMA page_size = 16384; PRAGMA auto_vacuum = INCREMENTAL"}
-	// Each row of an .import journals the pages that it touches, so small ones are twice as fast.
-	inboxFile = fileKind{"inbox", "crawl", "inbox", "PRAGMA page_size = 4096"}
+	mainFile  = fileKind{"crawl", "inbox", "database", SmallPages + "; PRAGMA auto_vacuum = INCREMENTAL"}
+	inboxFile = fileKind{"inbox", "crawl", "inbox", SmallPages}
 )
 
 // A file up to this size is checked whole at start-up. Damage in a larger one

@@ -32,7 +32,8 @@ func Backup(db *store.DB, path string) (err error) {
 	if err := partial.Close(); err != nil {
 		return err
 	}
-	if _, err := db.Main.Exec(`VACUUM INTO ?`, partial.Name()); err != nil {
+	// The copy has the page size of a new database, whatever the original's is.
+	if _, err := db.Main.Exec(store.SmallPages+`; VACUUM INTO ?`, partial.Name()); err != nil {
 		return fmt.Errorf("copy %w", store.Explain(db.Path(), err))
 	}
 	if err := inbox.FoldInto(partial.Name()); err != nil {

@@ -1,6 +1,7 @@
 package queue
 
 import (
+	"fmt"
 	"os"
 	"time"
 
@@ -13,7 +14,17 @@ const (
 	walIdleAfter = 2 * time.Second
 	// feederPause is how long the inbox must be quiet for no feeder to be at work.
 	feederPause = 50 * time.Millisecond
+	// checkpointEvery is how much log gathers before it is copied into the file.
+	checkpointEvery = 16 << 20
 )
+
+// spaceCheckpoints sets the interval by bytes. SQLite counts pages, whose size differs between files.
+func (w *Writer) spaceCheckpoints() {
+	var pageSize, pages int
+	if w.conn.Row("PRAGMA page_size", nil, &pageSize) {
+		w.conn.Row(fmt.Sprint("PRAGMA wal_autocheckpoint = ", checkpointEvery/pageSize), nil, &pages)
+	}
+}
 
 // logWastesSpace is true of a log that a held snapshot has blown up, and of one
 // that no commit will checkpoint. That may be the very space that the daemon waits for.

@@ -80,6 +80,7 @@ func (w *Writer) connect(path string) (err error) {
 	if w.conn, err = sqlconn.New(w.main, path); err != nil {
 		return err
 	}
+	w.spaceCheckpoints()
 	w.ledger = newLedger(w.conn)
 	if w.feed, err = sqlconn.New(w.DB.Inbox, store.InboxPath(path)); err != nil {
 		return err
