@@ -75,3 +75,62 @@ func TestAPageThatStandsInForOnePageIsNoChange(t *testing.T) {
 		}
 	}
 }
+
+func TestTrackingInMarkdownIsNoChange(t *testing.T) {
+	simulate(t, func(w *world) {
+		pages := w.watching("url, extract", `'a.test/', '{"body": "p | markdown"}'`)
+		for visit := range 2 {
+			pages["a.test/"] = ok(fmt.Sprintf(`<p>See <a href="/x?utm_source=%d">this</a>.</p>`, visit))
+			w.expectRun("complete")
+		}
+	})
+}
+
+func TestWhichRedirectsAreMoves(t *testing.T) {
+	for name, c := range map[string]struct {
+		status     int
+		to         string
+		first, end string
+	}{
+		"another site, for good": {301, "https://b.test/", "complete gone|/1 moved|/list", "complete"},
+		"another site, for now":  {302, "https://b.test/", "incomplete", "incomplete"},
+		"a sign-in form":         {302, "/login?to=list", "incomplete", "incomplete"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			simulate(t, func(w *world) {
+				pages := w.watching("url, depth, extract", `'a.test/', 2, '{"h": "h1"}'`)
+				pages["a.test/"], pages["a.test/list"], pages["a.test/1"] = links("/list"), links("/1"), ok("<h1>1</h1>")
+				pages["a.test/login?to=list"] = links("/")
+				w.expectRun("complete")
+				away := redirect(c.to)
+				away.Status = c.status
+				pages["a.test/list"] = away
+				w.expectRun(c.first)
+				w.expectRun(c.end)
+			})
+		})
+	}
+}
+
+func TestAPageThatIsCutShortIsDoubtedTwice(t *testing.T) {
+	simulate(t, func(w *world) {
+		pages := w.watching("url, extract", `'a.test/', `+tileRecords)
+		const start = `<html><p><a href="/1">x</a></p>`
+		pages["a.test/"] = ok(start + `<p><a href="/2">x</a></p></html>`)
+		w.expectRun("complete")
+		pages["a.test/"] = ok(start)
+		for _, want := range []string{"incomplete", "incomplete", "complete gone|https://a.test/2", "complete"} {
+			w.expectRun(want)
+		}
+	})
+}
+
+func TestAPageMayMoveToOneWithoutAMenu(t *testing.T) {
+	simulate(t, func(w *world) {
+		pages := w.watching("url", `'a.test/p'`)
+		pages["a.test/p"], pages["a.test/all"] = ok(siteMenu+"<h1>Tea</h1>"), ok("<h1>All</h1>")
+		w.expectRun("complete")
+		pages["a.test/p"] = redirect("/all")
+		w.expectRun("complete moved|/p")
+	})
+}

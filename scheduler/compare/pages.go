@@ -6,6 +6,7 @@ import (
 
 	"crawld/fetcher/weburl"
 	"crawld/scheduler/reading"
+	"crawld/scheduler/rules"
 	"crawld/store"
 	"crawld/store/watch"
 )
@@ -27,12 +28,17 @@ func repeatsOwnPage(seen *watch.Sighting) bool {
 // the user named is the one to which its URL first led.
 func hasLeft(page *watch.Page, seen *watch.Sighting) bool {
 	switch {
-	case seen.FinalURL == "", seen.Outcome != watch.Read && seen.Outcome != watch.Redirected:
+	case seen.FinalURL == "", seen.Outcome != watch.Read && seen.Outcome != watch.Redirected && seen.Outcome != watch.Left:
 		return false
 	case seen.ParentID == 0 && (page.State == watch.Unseen || page.ReadAt != "" && samePage(seen.URL, page.ReadAt, seen.FinalURL)):
 		return false
 	}
 	return !samePage(seen.URL, seen.URL, seen.FinalURL)
+}
+
+// asksForLogin is whether a page that could be read now redirects to a sign-in form. It is blocked, and has not moved.
+func asksForLogin(page *watch.Page, seen *watch.Sighting) bool {
+	return page.State == watch.Present && rules.SignsIn(weburl.URL{Text: seen.FinalURL}) && !rules.SignsIn(weburl.URL{Text: seen.URL})
 }
 
 // compareSighting returns false if a page has more records than one step takes. It
@@ -56,9 +62,9 @@ func (s *step) compareSighting(seen *watch.Sighting) (finished bool) {
 	switch left := hasLeft(page, seen); {
 	case doubt != "":
 		s.fail(page, seen, doubt)
-	case seen.Outcome == watch.Failed, seen.Outcome == watch.Refused, seen.Outcome == watch.Missing && isStart:
+	case seen.Outcome == watch.Failed, seen.Outcome == watch.Refused, seen.Outcome == watch.Left && !left, seen.Outcome == watch.Missing && isStart:
 		s.fail(page, seen, seen.Why)
-	case left && (isStart || s.Trouble.emptied(reading.WholePage)):
+	case left && (isStart || asksForLogin(page, seen) || s.Trouble.emptied(reading.WholePage)):
 		s.fail(page, seen, "it now redirects to "+weburl.RedactText(seen.FinalURL))
 	case left:
 		finished = s.move(page, seen)

@@ -178,13 +178,16 @@ func emptiedValues(page *watch.Page, seen *watch.Sighting) (had int) {
 func (s *step) standsIn(page *watch.Page, seen *watch.Sighting) string {
 	last, filled, emptied := reading.ParseFilled(page.Filled), reading.ParseFilled(seen.Filled), emptiedValues(page, seen)
 	lostLinks := page.State == watch.Present && page.Links > 0 && 10*seen.Links <= page.Links
-	lostAnchors := page.State == watch.Present && last[reading.Anchors] == reading.ManyAnchors && filled[reading.Anchors] == 0
+	stayed := page.State == watch.Present && !hasLeft(page, seen)
+	lostAnchors := stayed && last[reading.Anchors] == reading.ManyAnchors && filled[reading.Anchors] == 0
 	lostNext := last[reading.HasNext] > filled[reading.HasNext] && last[reading.Follows] == 0
 	switch {
 	case filled[reading.Notice] > 0:
 		return "its text is that of a challenge or an error page"
 	case s.Trouble.Alike != 0 && s.newText(page, seen) == s.Trouble.Alike:
 		return "nearly every page now has this same text, so it may be a challenge or an error page"
+	case stayed && filled[reading.Unclosed] > last[reading.Unclosed] && page.Failures < patience:
+		return "it has lost its end, so it may be cut short"
 	case lostAnchors, lostLinks && (page.Links >= fewestLost || seen.ParentID == 0 || emptied > 0):
 		return "it has lost its links, so it may be a challenge or an error page"
 	case emptied > 0 && lostNext, emptied > 1 && seen.Links == 0 && filled[reading.Anchors] < reading.ManyAnchors:
@@ -200,7 +203,7 @@ func breaksOff(page *watch.Page, seen *watch.Sighting) bool {
 		(seen.Outcome == watch.Missing || hasLeft(page, seen) || emptiedValues(page, seen) > 0)
 }
 
-// patience is for how many runs a link that has never worked counts as trouble.
+// patience is for how many runs a link that has never worked, or a page without its end, counts as trouble.
 const patience = 2
 
 // fail takes in a page that was not read. Its schedule keeps what it last saw there.

@@ -110,8 +110,9 @@ const (
 	HasNext   = "next"    // it leads to a following page
 	Follows   = "follows" // it goes on with a paged listing
 	IsJSON    = "json"
-	Notice    = "notice"  // its text turns the visitor away
-	Anchors   = "anchors" // how many links it has to anywhere, up to ManyAnchors
+	Notice    = "notice"   // its text turns the visitor away
+	Unclosed  = "unclosed" // it has <html> and no </html>
+	Anchors   = "anchors"  // how many links it has to anywhere, up to ManyAnchors
 )
 
 // ManyAnchors is how many links a page does not lose by chance.

@@ -97,7 +97,7 @@ func (c *Crawling) ClaimFor(u weburl.URL) *queue.Claim {
 
 // isSignIn is whether u, to which the job is redirected, asks a signed-in crawl for its login.
 func (c *Crawling) isSignIn(u weburl.URL) bool {
-	return c.scope.signedIn && signsIn(u) && !signsIn(c.url)
+	return c.scope.signedIn && SignsIn(u) && !SignsIn(c.url)
 }
 
 // blockIfSignedOut keeps a login form from being stored as the page that was asked for.

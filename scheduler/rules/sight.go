@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"bytes"
 	"cmp"
 	"net/http"
 	"regexp"
@@ -62,10 +63,11 @@ var anchor = regexp.MustCompile(`<[aA]\s`)
 func (t *Task) filled(page reading.Reading, got Page, document *extract.Document, hasNext bool) reading.Filled {
 	filled := page.Filled()
 	for mark, holds := range map[string]bool{
-		reading.HasNext: hasNext,
-		reading.Follows: t.Lease.ParentID != 0 && t.Lease.Next != "" && (hasNext || len(page.Values) == 0),
-		reading.IsJSON:  strings.Contains(got.ContentType, "json"),
-		reading.Notice:  !t.Lease.Sitemap && filled.Values() <= 1 && reading.IsNotice(mainText(got, document)),
+		reading.HasNext:  hasNext,
+		reading.Follows:  t.Lease.ParentID != 0 && t.Lease.Next != "" && (hasNext || len(page.Values) == 0),
+		reading.IsJSON:   strings.Contains(got.ContentType, "json"),
+		reading.Unclosed: bytes.Contains(got.Text, []byte("<html")) && !bytes.Contains(got.Text, []byte("</html")),
+		reading.Notice:   !t.Lease.Sitemap && filled.Values() <= 1 && reading.IsNotice(mainText(got, document)),
 	} {
 		if holds {
 			filled[mark] = 1

@@ -11,7 +11,9 @@ import (
 )
 
 func signsOut(u weburl.URL) bool { return namesAction(u, page.NamesSigningOut) }
-func signsIn(u weburl.URL) bool  { return namesAction(u, page.NamesSigningIn) }
+
+// SignsIn is whether u is the address of a sign-in form.
+func SignsIn(u weburl.URL) bool { return namesAction(u, page.NamesSigningIn) }
 
 var (
 	// What comes after one of topicWords is what a page is about, not what it does.

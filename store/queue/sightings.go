@@ -31,6 +31,9 @@ func (l *Lease) HashOf(body *Body) int64 {
 // blockedOutcome is the outcome of a job that robots.txt, its crawl's scope or the address guard refused.
 const blockedOutcome = "blocked"
 
+// The statuses by which a page says that it has moved for good.
+const movedPermanently, permanentRedirect = 301, 308
+
 // recordSightings tells the schedules what their jobs among ends have seen. It makes each
 // of those compare its body with the schedule's last, whatever was fetched in between.
 func (e *endings) recordSightings(ends []ended) {
@@ -77,6 +80,8 @@ func (e *Ending) sight() watch.Sight {
 	switch {
 	case e.SameAs != 0:
 		return watch.Sight{Outcome: watch.Redirected}
+	case e.Outcome == blockedOutcome && (e.Status == movedPermanently || e.Status == permanentRedirect):
+		return watch.Sight{Outcome: watch.Left}
 	case e.Sight.Outcome == "" && e.Outcome == blockedOutcome:
 		return watch.Sight{Outcome: watch.Refused}
 	}

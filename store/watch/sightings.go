@@ -16,6 +16,7 @@ type Outcome string
 const (
 	Read       Outcome = "read"
 	Redirected Outcome = "redirected" // to a page that this job did not read
+	Left       Outcome = "left"       // redirected for good to a page that may not be fetched
 	Missing    Outcome = "missing"    // a 404 or 410
 	Refused    Outcome = "refused"    // in a way that lasts, as by robots.txt
 	Failed     Outcome = "failed"
