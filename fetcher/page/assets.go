@@ -31,13 +31,13 @@ func (r *references) addAssetsOfTag(s *scanner) {
 	for _, a := range s.last.attributes {
 		switch name := strings.ToLower(string(s.text[a.name.start:a.name.end])); {
 		case name == "style":
-			r.addCSS(s.valueOf(a))
+			r.addCSS(valueOf(s.text, a))
 		case name == "background":
-			r.add(s.valueOf(a), Needed)
+			r.add(valueOf(s.text, a), Needed)
 		case name == "srcset" && isMedia, name == "imagesrcset":
-			r.addSrcset(s.valueOf(a))
+			r.addSrcset(valueOf(s.text, a))
 		case strings.HasPrefix(name, "data-"):
-			r.addLazy(name, s.valueOf(a), isMedia)
+			r.addLazy(name, valueOf(s.text, a), isMedia)
 		}
 	}
 }

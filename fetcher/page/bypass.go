@@ -3,6 +3,7 @@ package page
 import (
 	"bytes"
 	"crypto/rand"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -16,46 +17,92 @@ const shortestBypassed = 100
 // standIn starts each text that stands for another. No page can know it.
 var standIn = rand.Text()[:16]
 
-// bypass takes long scripts, styles and attribute values round the parser, which
-// would read them a byte at a time only to copy them. They are half of a typical
+// bypass takes long scripts and styles, and most attributes, round the parser, which
+// would read them a byte at a time only to copy them. They are most of a typical
 // page. The parser gets a numbered stand-in for each, and the tree gets the text back.
 //
-// Skimming only guesses where they are. The tree proves each guess: if a stand-in
-// is all of a script or a value there, the parser was in the state in which it
-// would have taken the real text as it stands, and left that state at the same place.
+// Skimming only guesses where they are. The tree proves each guess: if a stand-in is
+// all of a script, a value or a tag's attributes there, the parser was in the state in
+// which it would have taken the real text as it stands, and left that state at the same place.
 type bypass struct {
-	text   []byte
+	// text is a copy of the page, parts of which end up in the tree.
+	text   string
 	pieces []piece
+	// listing is whether whole lists of attributes may be taken.
+	listing bool
+	// leftAnchor means that an <a> has kept its attributes, so later ones must, to compare with it.
+	leftAnchor bool
+	// foreign counts the open <svg> and <math>, in which the parser renames attributes.
+	foreign int
+	// spare is room for the next list.
+	spare []html.Attribute
 }
+
+type pieceKind uint8
+
+const (
+	contentPiece pieceKind = iota // of a script or a style
+	valuePiece
+	listPiece
+)
 
 type piece struct {
 	span
-	isValue, restored bool
+	kind pieceKind
+	// uses counts the places where the tree has got it back.
+	uses int
+	// attributes is what a list holds.
+	attributes []html.Attribute
+}
+
+func newBypass(text []byte) *bypass {
+	const bytesToAPiece = 200 // on a typical page
+	return &bypass{text: string(text), pieces: make([]piece, 0, len(text)/bytesToAPiece), listing: !bytes.Contains(text, []byte(listMark))}
 }
 
 // note looks for pieces in and after a tag.
 func (b *bypass) note(tag *skimmedTag) {
-	// The parser compares the values of formatting tags, and may drop those of <html> and <body>.
-	if tag.closes || isFormatting(tag.atom) || tag.atom == atom.Html || tag.atom == atom.Body {
+	isForeign := tag.atom == atom.Svg || tag.atom == atom.Math
+	if tag.closes {
+		if isForeign {
+			b.foreign = max(b.foreign-1, 0)
+		}
 		return
 	}
-	for _, attribute := range tag.attributes {
-		if attribute.quoted && b.isVerbatim(attribute.value, "&") {
-			b.pieces = append(b.pieces, piece{span: attribute.value, isValue: true})
+	if isForeign && b.text[tag.end-2] != '/' {
+		b.foreign++
+	}
+	if len(tag.attributes) > 0 {
+		listed := b.listing && !isForeign && b.foreign == 0 && b.noteList(tag)
+		if !listed {
+			b.leftAnchor = b.leftAnchor || tag.atom == atom.A
+			b.noteValues(tag)
 		}
 	}
 	// After "<!--", a script may go on past its first end tag.
 	if (tag.atom == atom.Script || tag.atom == atom.Style) && b.isVerbatim(tag.content, "<!--") {
-		b.pieces = append(b.pieces, piece{span: tag.content})
+		b.pieces = append(b.pieces, piece{span: tag.content, kind: contentPiece})
+	}
+}
+
+func (b *bypass) noteValues(tag *skimmedTag) {
+	// The parser compares the values of formatting tags, and may drop those of <html> and <body>.
+	if isFormatting(tag.atom) || tag.atom == atom.Html || tag.atom == atom.Body {
+		return
+	}
+	for _, attribute := range tag.attributes {
+		if attribute.quoted && b.isVerbatim(attribute.value, "&") {
+			b.pieces = append(b.pieces, piece{span: attribute.value, kind: valuePiece})
+		}
 	}
 }
 
 func (b *bypass) isVerbatim(s span, special string) bool {
 	text := b.text[s.start:s.end]
-	return len(text) >= shortestBypassed && bytes.IndexByte(text, 0) < 0 && !bytes.Contains(text, []byte(special))
+	return len(text) >= shortestBypassed && strings.IndexByte(text, 0) < 0 && !strings.Contains(text, special)
 }
 
-// shortened gives the page with stand-ins. Each ends in ">", which would cut it
+// shortened gives the page with stand-ins. That of a text ends in ">", which would cut it
 // short in a value without quotes.
 func (b *bypass) shortened() []byte {
 	length := len(b.text)
@@ -64,9 +111,12 @@ func (b *bypass) shortened() []byte {
 	}
 	out, copied := make([]byte, 0, length), 0
 	for i, p := range b.pieces {
-		out = append(append(out, b.text[copied:p.start]...), standIn...)
-		out = append(strconv.AppendInt(out, int64(i), 10), '>')
-		copied = p.end
+		out, copied = append(out, b.text[copied:p.start]...), p.end
+		if p.kind == listPiece {
+			out = strconv.AppendInt(append(out, listMark...), int64(i), 10)
+		} else {
+			out = append(strconv.AppendInt(append(out, standIn...), int64(i), 10), '>')
+		}
 	}
 	return append(out, b.text[copied:]...)
 }
@@ -76,20 +126,16 @@ func (b *bypass) shortened() []byte {
 func (b *bypass) restore(root *html.Node) bool {
 	for node := range root.Descendants() {
 		for i := range node.Attr {
-			if p := b.pieceFor(node.Attr[i].Val); p != nil && p.isValue && !isFormatting(node.DataAtom) {
+			if p := b.pieceFor(node.Attr[i].Val); p != nil && p.kind == valuePiece && !isFormatting(node.DataAtom) {
 				node.Attr[i].Val = b.take(p)
 			}
 		}
-		if p := b.pieceFor(node.Data); p != nil && !p.isValue && b.fits(p, node) {
+		if p := b.pieceFor(node.Data); p != nil && p.kind == contentPiece && b.fits(p, node) {
 			node.Data = b.take(p)
 		}
+		b.restoreList(node)
 	}
-	for _, p := range b.pieces {
-		if !p.restored {
-			return false
-		}
-	}
-	return true
+	return !slices.ContainsFunc(b.pieces, func(p piece) bool { return p.uses == 0 || p.uses > misnestedCopies })
 }
 
 func (b *bypass) pieceFor(text string) *piece {
@@ -112,14 +158,14 @@ func (b *bypass) fits(p *piece, node *html.Node) bool {
 		return false
 	}
 	return parent.Namespace == "" ||
-		!bytes.ContainsAny(text, "<&") && !bytes.Contains(text, []byte("]]")) && len(bytes.TrimSpace(text)) > 0
+		!strings.ContainsAny(text, "<&") && !strings.Contains(text, "]]") && strings.TrimSpace(text) != ""
 }
 
 var lineBreaks = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
 func (b *bypass) take(p *piece) string {
-	p.restored = true
-	text := string(b.text[p.start:p.end])
+	p.uses++
+	text := b.text[p.start:p.end]
 	if strings.IndexByte(text, '\r') >= 0 {
 		return lineBreaks.Replace(text)
 	}

@@ -62,25 +62,10 @@ func (s *scanner) lookup(name string) (value string, found bool) {
 	}
 	for _, a := range s.last.attributes {
 		if a.name.end-a.name.start == len(name) && bytes.EqualFold(s.text[a.name.start:a.name.end], []byte(name)) {
-			return s.valueOf(a), true
+			return valueOf(s.text, a), true
 		}
 	}
 	return "", false
-}
-
-// valueOf leaves to the tokenizer any value with more to decode than "&amp;".
-func (s *scanner) valueOf(a skimmedAttribute) string {
-	value := string(s.text[a.value.start:a.value.end])
-	if strings.Count(value, "&") == strings.Count(value, "&amp;") && strings.IndexByte(value, '\r') < 0 && strings.IndexByte(value, 0) < 0 {
-		return strings.ReplaceAll(value, "&amp;", "&")
-	}
-	if a.quoted {
-		value = string(s.text[a.value.start-1 : a.value.end+1])
-	}
-	tokens := html.NewTokenizer(strings.NewReader("<a a=" + value + ">"))
-	tokens.Next()
-	_, decoded, _ := tokens.TagAttr()
-	return string(decoded)
 }
 
 func (s *scanner) attr(name string) string {

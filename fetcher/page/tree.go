@@ -27,7 +27,7 @@ var errSlow = fmt.Errorf("the page takes more than %s to parse", maxParseTime)
 // page past the limits above. text is a result of Text.
 func Tree(text []byte) (*html.Node, error) {
 	var size pageSize
-	shortcut := bypass{text: text}
+	shortcut := newBypass(text)
 	for tag := range skim(text) {
 		if err := size.add(tag, text); err != nil {
 			return nil, err
