@@ -22,6 +22,7 @@ type settings struct {
 	top     string // keys before the first table
 	gateway string // a sandbox's origin
 	foura   string // keys of [foura], and any further tables
+	proxy   string // the outbound proxy of direct
 	robots  bool
 	// released starts from the files of 0.1.0, with their page size.
 	released bool
@@ -68,11 +69,12 @@ concurrency = 64
 host_concurrency = 64
 host_delay = "0s"
 robots = %t
+proxy = %q
 [foura]
 base_url = "%s/api"
 %s
 `
-	text := fmt.Appendf(nil, config, mainDB, with.top, with.robots, cmp.Or(with.gateway, c.nginx.origin), with.foura)
+	text := fmt.Appendf(nil, config, mainDB, with.top, with.robots, with.proxy, cmp.Or(with.gateway, c.nginx.origin), with.foura)
 	return os.WriteFile(c.path("crawld.toml"), text, 0o600)
 }
 

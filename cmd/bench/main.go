@@ -32,7 +32,7 @@ var scenarios = []scenario{
 	{name: "fields", title: "Three fields from real pages, keeping no bodies", run: (*bench).threeFields},
 	{name: "links", title: "Following links through a site", run: (*bench).links},
 	{name: "recrawl", title: "A schedule's run that gets 304s, against its first", run: (*bench).recrawl},
-	{name: "hosts", title: "1 KB pages on many hosts against few, through a gateway", run: (*bench).hosts},
+	{name: "hosts", title: "1 KB pages on many hosts against few, through an outbound proxy", run: (*bench).hosts},
 	{name: "16k", title: "16 KB pages, 64 in flight", run: (*bench).pages16k},
 	{name: "1k", title: "1 KB pages, 64 in flight", run: (*bench).pages1k},
 	{name: "gateway", title: "16 KB pages through a gateway with no ceilings", run: (*bench).gateway},

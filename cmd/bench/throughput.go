@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"hash/crc32"
 	"log"
-	"slices"
 	"strings"
 	"time"
 
@@ -40,29 +39,27 @@ func (b *bench) gateway() error {
 		return err
 	}
 	through.inspect = logWaits
+	defer note("The limiter's ramp can bound the rate on `single`: in a first minute it allows only five unanswered calls " +
+		"younger than 5 ms. So compare the CPU for a page. The progress lines say what held the pool back.")
 	return b.race(
 		b.crawldContender("crawld, single", through),
 		b.crawldContender("crawld, direct", crawl{workload: b.site.list(set16k, pages, b.nginx.origin), columns: direct}),
 	)
 }
 
-// hosts goes through the gateway, so that more hosts do not mean more connections.
+// hosts has nginx as its outbound proxy, which answers for any name itself. So no name
+// is looked up, and more hosts do not mean more connections.
 func (b *bench) hosts() error {
-	gateway, err := b.startSandbox(append(slices.Clone(unlimited), "--page-size=1024")...)
-	if err != nil {
-		return err
-	}
-	defer gateway.kill()
 	var contenders []contender
 	for _, hosts := range []int{b.sized(100_000), 10} {
-		through, err := b.through(gateway, b.sized(200_000), func(n int) string {
-			return fmt.Sprintf("https://shop-%d.example/product/%d", crc32.ChecksumIEEE(fmt.Append(nil, n))%uint32(hosts), n)
-		})
-		if err != nil {
-			return err
+		var work workload
+		paths := b.site.list(set1k, b.sized(200_000), "")
+		for n, path := range paths.urls {
+			host := crc32.ChecksumIEEE(fmt.Append(nil, n)) % uint32(hosts)
+			work.addSum(fmt.Sprintf("http://shop-%d.example%s", host, path), paths.want[path])
 		}
-		through.inspect = logWaits
-		contenders = append(contenders, b.crawldContender("crawld, "+count(hosts)+" hosts", through))
+		job := crawl{workload: work, columns: direct, settings: settings{proxy: b.nginx.origin}, inspect: logWaits}
+		contenders = append(contenders, b.crawldContender("crawld, "+count(hosts)+" hosts", job))
 	}
 	return b.race(contenders...)
 }
@@ -76,7 +73,7 @@ func logWaits(c *instance) error {
 }
 
 // through describes a crawl on single. The sandbox generates its pages, so it is asked what each must hold.
-// A slot rests after each call, so it takes hundreds of them for the CPU to be the limit.
+// A slot rests after each call, so it takes hundreds of them for slots not to be the limit.
 func (b *bench) through(gateway *sandbox, size int, urlOf func(int) string) (crawl, error) {
 	pages := make([][]byte, size)
 	var group errgroup.Group
