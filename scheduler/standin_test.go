@@ -134,3 +134,16 @@ func TestAPageMayMoveToOneWithoutAMenu(t *testing.T) {
 		w.expectRun("complete moved|/p")
 	})
 }
+
+func TestASiteThatIgnoresPagingForANightLosesNothing(t *testing.T) {
+	simulate(t, func(w *world) {
+		pages := w.watching("url, next, extract", `'a.test/1', 'link', `+tileRecords)
+		first, second := ok(`<p><a href="/p1">x</a></p><a rel="next" href="/2">more</a>`), ok(`<p><a href="/p2">x</a></p>`)
+		pages["a.test/1"], pages["a.test/2"] = first, second
+		w.expectRun("complete")
+		pages["a.test/2"] = first
+		w.expectRun("incomplete")
+		pages["a.test/2"] = second
+		w.expectRun("complete")
+	})
+}

@@ -199,8 +199,12 @@ func (s *step) standsIn(page *watch.Page, seen *watch.Sighting) string {
 // breaksOff reports whether a listing still leads to one of its pages, which has ceased to go on with it.
 // That is a fault or a shorter listing. The page is taken in as it is, so the next run can confirm it.
 func breaksOff(page *watch.Page, seen *watch.Sighting) bool {
-	return page.State == watch.Present && reading.ParseFilled(page.Filled)[reading.Follows] > 0 &&
-		(seen.Outcome == watch.Missing || hasLeft(page, seen) || emptiedValues(page, seen) > 0)
+	last := reading.ParseFilled(page.Filled)
+	if page.State != watch.Present || last[reading.Follows] == 0 {
+		return false
+	}
+	loops := reading.ParseFilled(seen.Filled)[reading.Loops] > last[reading.Loops]
+	return seen.Outcome == watch.Missing || hasLeft(page, seen) || emptiedValues(page, seen) > 0 || loops
 }
 
 // patience is for how many runs a link that has never worked, or a page without its end, counts as trouble.

@@ -108,6 +108,7 @@ type Filled map[string]int
 const (
 	WholePage = "page"
 	HasNext   = "next"    // it leads to a following page
+	Loops     = "loops"   // that following page is itself
 	Follows   = "follows" // it goes on with a paged listing
 	IsJSON    = "json"
 	Notice    = "notice"   // its text turns the visitor away

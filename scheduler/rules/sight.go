@@ -45,26 +45,27 @@ func (t *Task) sight(got Page, document *extract.Document, r *fetcher.Result, en
 	if document == nil {
 		document = extract.Read(got.Text, got.ContentType, r.FinalURL)
 	}
-	links, hasNext := linksToFollow(end.Found)
+	links, next := linksToFollow(end.Found)
 	sight := watch.Sight{Outcome: watch.Read, Links: links}
 	content, read := t.content(got, document, end)
-	sight.Digest = watch.Hash(content, r.FinalURL, strconv.Itoa(links), strconv.FormatBool(hasNext))
+	sight.Digest = watch.Hash(content, r.FinalURL, strconv.Itoa(links), strconv.FormatBool(next != ""))
 	if sight.Digest == t.Lease.Last.Digest {
 		return sight
 	}
 	page := read()
-	sight.Filled, sight.Reading = string(reading.JSON(t.filled(page, got, document, hasNext))), page.Pack()
+	sight.Filled, sight.Reading = string(reading.JSON(t.filled(page, got, document, next))), page.Pack()
 	return sight
 }
 
 var anchor = regexp.MustCompile(`<[aA]\s`)
 
 // filled counts a page's values, and adds the marks by which a page that stands in for it is told.
-func (t *Task) filled(page reading.Reading, got Page, document *extract.Document, hasNext bool) reading.Filled {
+func (t *Task) filled(page reading.Reading, got Page, document *extract.Document, next string) reading.Filled {
 	filled := page.Filled()
 	for mark, holds := range map[string]bool{
-		reading.HasNext:  hasNext,
-		reading.Follows:  t.Lease.ParentID != 0 && t.Lease.Next != "" && (hasNext || len(page.Values) == 0),
+		reading.HasNext:  next != "",
+		reading.Loops:    next == t.Lease.URL,
+		reading.Follows:  t.Lease.ParentID != 0 && t.Lease.Next != "" && (next != "" || len(page.Values) == 0),
 		reading.IsJSON:   strings.Contains(got.ContentType, "json"),
 		reading.Unclosed: bytes.Contains(got.Text, []byte("<html")) && !bytes.Contains(got.Text, []byte("</html")),
 		reading.Notice:   !t.Lease.Sitemap && filled.Values() <= 1 && reading.IsNotice(mainText(got, document)),
@@ -113,19 +114,19 @@ func (t *Task) readingOf(fields string, got Page, document *extract.Document) re
 	return page
 }
 
-// linksToFollow counts a page's links to other pages of its crawl, apart from the one to its following page.
-func linksToFollow(found *queue.Found) (links int, hasNext bool) {
+// linksToFollow counts a page's links to other pages of its crawl, apart from the one to its following page, which it gives.
+func linksToFollow(found *queue.Found) (links int, next string) {
 	if found == nil {
-		return 0, false
+		return 0, ""
 	}
 	for _, link := range found.Links {
 		switch {
 		case link.WhyNot != 0, link.Way.Kind() == queue.AssetLink, link.Way&queue.Check != 0:
 		case link.Way.Kind() == queue.NextLink:
-			hasNext = true
+			next = link.URL
 		default:
 			links++
 		}
 	}
-	return links, hasNext
+	return links, next
 }
