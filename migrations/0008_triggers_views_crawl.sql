@@ -182,8 +182,11 @@ SELECT p.job_id, ifnull(iif(l.type = 'array', json_extract(l.value, '$[2]'), NUL
     END AS kind,
     p.crawl_id
 FROM page_links p
-CROSS JOIN json_each(p.links) l
-CROSS JOIN crawl_urls u ON u.crawl_id = p.crawl_id AND u.n = ifnull(l.atom, json_extract(l.value, '$[0]'));
+JOIN json_each(p.links) l
+-- Naming the primary key, and l in both its terms, makes SQLite read a link before its URL. CROSS JOIN
+-- would too, but would read every link again for each row of a table that is named before the view.
+JOIN crawl_urls u INDEXED BY sqlite_autoindex_crawl_urls_1
+    ON u.crawl_id = iif(l.key >= 0, p.crawl_id, NULL) AND u.n = ifnull(l.atom, json_extract(l.value, '$[0]'));
 
 -- ---- Watching ----
 

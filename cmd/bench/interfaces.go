@@ -119,7 +119,7 @@ func (b *bench) linkFeatures() error {
 		bySQL("all of `links`", "SELECT * FROM links", 0, 1),
 		bySQL("one page's `links`", "SELECT * FROM links WHERE job_id = 2", 1, 0),
 		bySQL("the `links` to one page", "SELECT job_id FROM links WHERE target_id = 2", 1, 0),
-		bySQL("`links` by their target's status", "SELECT status, count(*) FROM links l JOIN results r ON r.job_id = l.target_id GROUP BY 1", 1, 0),
+		bySQL("`links` by their target's status", "SELECT status, count(*) FROM results r JOIN links l ON l.target_id = r.job_id GROUP BY 1", 1, 0),
 		byPage("a crawl's first job", "/api/jobs/1", "/0.html"),
 		byPage("a search for a URL", "/api/jobs?q=/0.html", "/0.html"),
 	)
