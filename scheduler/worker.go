@@ -21,7 +21,7 @@ type storedPages interface {
 	StoredFields(lease *queue.Lease, finalURL string) (string, error)
 }
 
-// workers makes the calls, each on a goroutine of its own. Nothing else touches the network.
+// workers makes the calls, on a goroutine for each one in flight. Nothing else touches the network.
 type workers struct {
 	fetcher, hooks Fetcher
 	stored         storedPages
@@ -33,6 +33,8 @@ type workers struct {
 	ctx    context.Context
 	cancel context.CancelFunc
 	group  sync.WaitGroup
+	// idle hands a call to a worker that has finished one, and whose stack has grown already.
+	idle chan *dispatch.Call
 	// parsers bounds the pages being parsed. An answer that waits for one keeps its
 	// slot, so that fetching cannot outrun reading.
 	parsers chan struct{}
@@ -41,11 +43,30 @@ type workers struct {
 func newWorkers(fetch Fetcher, stored storedPages, d *lockedDispatcher, config *atomic.Pointer[Config], log *slog.Logger) *workers {
 	w := &workers{fetcher: fetch, hooks: fetch, stored: stored, dispatcher: d, config: config, log: log}
 	w.ctx, w.cancel = context.WithCancel(context.Background())
+	w.idle = make(chan *dispatch.Call)
 	w.parsers = make(chan struct{}, 2*runtime.GOMAXPROCS(0))
 	return w
 }
 
-func (w *workers) start(c *dispatch.Call) { w.group.Go(func() { w.work(c) }) }
+func (w *workers) start(c *dispatch.Call) {
+	select {
+	case w.idle <- c:
+	default:
+		w.group.Go(func() { w.serve(c) })
+	}
+}
+
+// serve makes c, and then further calls until the workers are aborted.
+func (w *workers) serve(c *dispatch.Call) {
+	for {
+		w.work(c)
+		select {
+		case c = <-w.idle:
+		case <-w.ctx.Done():
+			return
+		}
+	}
+}
 
 // deliver tries a message once, and says how that went.
 func (w *workers) deliver(m message, answers chan<- answer) {
