@@ -129,16 +129,16 @@ func TestEveryVersionUpgradesWhole(t *testing.T) {
 func TestAFailedMigrationChangesNothing(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "crawl.db")
 	db := createAt(t, store.MainFile, path, 1)
-	// The next migration makes this table last of all.
-	db.MustExec(`CREATE TABLE daemon_writing (mine)`)
+	// The next migration makes a table of this name last of all.
+	db.MustExec(`CREATE TABLE mine (n); CREATE INDEX daemon_writing ON mine (n)`)
 	before := names(t, db, selectSchema)
-	if err := store.Init(path); err == nil || !strings.Contains(err.Error(), "daemon_writing already exists") {
+	if err := store.Init(path); err == nil || !strings.Contains(err.Error(), "already an index named daemon_writing") {
 		t.Fatalf("Init = %v, want the clash to be named", err)
 	}
 	if after := names(t, db, selectSchema); !slices.Equal(before, after) {
 		t.Errorf("the schema has become %q", after)
 	}
-	db.MustExec(`DROP TABLE daemon_writing`)
+	db.MustExec(`DROP TABLE mine`)
 	storetest.Require(t, store.Init(path))
 }
 
@@ -179,5 +179,20 @@ func TestANewInboxIsNoWiderThanItsDatabase(t *testing.T) {
 	storetest.Require(t, err)
 	if info.Mode() != 0o600 {
 		t.Errorf("the inbox has mode %v", info.Mode())
+	}
+}
+
+func TestAnUpgradeMakesWayForItsNewNames(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "crawl.db")
+	db := createAt(t, store.MainFile, path, 5)
+	db.MustExec(`CREATE TABLE Links (target); INSERT INTO links VALUES ('a'); CREATE INDEX by_target ON links (target);
+		CREATE TABLE my_links (taken);
+		CREATE VIEW "items" (name) AS SELECT target || '!' FROM links;
+		CREATE VIEW report AS SELECT name FROM items`)
+	storetest.Require(t, store.Init(path))
+	got := names(t, db, `SELECT target FROM my_my_links UNION ALL SELECT name FROM my_items UNION ALL SELECT name FROM report
+		UNION ALL SELECT count(why_not) FROM links UNION ALL SELECT count(field) FROM items`)
+	if want := []string{"a", "a!", "a!", "0", "0"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }

@@ -4,11 +4,9 @@ import (
 	"context"
 	"errors"
 	"os"
-	"slices"
 	"time"
 
 	"github.com/jmoiron/sqlx"
-	"github.com/pressly/goose/v3"
 )
 
 // Migration is one step of a file's upgrade. It commits whole or not at all.
@@ -22,11 +20,14 @@ type Migration struct {
 type Progress interface {
 	Began(Migration)
 	Ended(step Migration, took time.Duration)
+	// Renamed says that a table or view of the user's has made way for a new one.
+	Renamed(path, from, to string)
 }
 
 type noProgress struct{}
 
 func (noProgress) Began(Migration)                {}
+func (noProgress) Renamed(string, string, string) {}
 func (noProgress) Ended(Migration, time.Duration) {}
 
 // Upgrade is Init for a database of an earlier release, where it may take minutes. It leaves
@@ -72,9 +73,19 @@ func (k fileKind) migrate(ctx context.Context, db *sqlx.DB, path string, progres
 	if err != nil {
 		return err
 	}
-	pending := slices.DeleteFunc(provider.ListSources(), func(s *goose.Source) bool { return s.Version <= current })
-	for i, source := range pending {
-		step := Migration{Path: path, Name: source.Path, N: i + 1, Of: len(pending)}
+	var applied, pending []string
+	for _, source := range provider.ListSources() {
+		if source.Version <= current {
+			applied = append(applied, source.Path)
+		} else {
+			pending = append(pending, source.Path)
+		}
+	}
+	if err := freeNames(db, path, applied, pending, progress); err != nil {
+		return err
+	}
+	for i, name := range pending {
+		step := Migration{Path: path, Name: name, N: i + 1, Of: len(pending)}
 		progress.Began(step)
 		result, err := provider.UpByOne(ctx)
 		if err != nil {

@@ -58,6 +58,10 @@ func (m *migrationLog) Ended(step store.Migration, took time.Duration) {
 	m.log.Info("migrated", "db", step.Path, "migration", step.Name, "took", took.Round(time.Millisecond))
 }
 
+func (m *migrationLog) Renamed(path, from, to string) {
+	m.log.Warn("renamed a table or view of yours, since this release needs its name", "db", path, "from", from, "to", to)
+}
+
 func (m *migrationLog) stop() {
 	if m.cancel != nil {
 		m.cancel()

@@ -30,11 +30,22 @@ func (w *Writer) spaceCheckpoints() {
 // that no commit will checkpoint. That may be the very space that the daemon waits for.
 func (w *Writer) logWastesSpace() bool {
 	log, err := os.Stat(store.WALPath(w.DB.Path()))
-	if err != nil || log.Size() <= idleWALLimit {
+	if err != nil || log.Size() == 0 || log.Size()+w.freedBytes() <= idleWALLimit {
 		return false
 	}
 	lastWriteFailed := w.memory == nil
 	return log.Size() > store.WALLimit || lastWriteFailed || time.Since(log.ModTime()) > walIdleAfter
+}
+
+// freedBytes is how much the file will shrink at the next checkpoint.
+func (w *Writer) freedBytes() int64 {
+	var used int64
+	file, err := os.Stat(w.DB.Path())
+	found := w.conn.Row(`SELECT page_count * page_size FROM pragma_page_count, pragma_page_size`, nil, &used)
+	if w.conn.TakeError() != nil || err != nil || !found {
+		return 0
+	}
+	return max(file.Size()-used, 0)
 }
 
 // emptyLog tries once, without waiting for readers.

@@ -68,7 +68,7 @@ func TestFailingWritesLoseNothing(t *testing.T) {
 
 func TestASnapshotHeldForEverStopsAtMinFreeDisk(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, settings{"min_free_disk": `"232MiB"`, "direct.host_delay": `"20ms"`})
+	r := newRig(t, settings{"min_free_disk": `"246MiB"`, "direct.host_delay": `"20ms"`})
 	r.smallDisk("256m")
 	daemon := r.start()
 	release := r.hold(r.db, "BEGIN")
