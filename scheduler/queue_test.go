@@ -44,10 +44,7 @@ func TestSlowHostsAndPoolsHoldNobodyUp(t *testing.T) {
 			}
 			return ok("page")
 		}
-		slow := 10_000
-		if raceDetector {
-			slow = 500
-		}
+		const slow = 10_000
 		w.exec(`UPDATE pools SET state = 'paused' WHERE endpoint = 'proxy'`)
 		w.add(slow, "url", `'slow.test/' || i`)
 		w.add(40, "url, endpoint", `'slow.test/' || i, iif(i % 2, 'browser', 'proxy')`)

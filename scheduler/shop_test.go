@@ -206,11 +206,14 @@ func TestThirtyNightsReportEveryChangeOnceAndNothingElse(t *testing.T) {
 		}
 		var planted []string
 		for night := range 30 {
+			w.mu.Lock() // the shop answers under it
 			s.fault, s.unpriced, hookIsDown = faults[night], night == 18, night%7 == 3
 			if night > 0 && night < 29 {
 				planted = append(planted, s.plant(night, inList)...)
 			}
 			s.shuffle()
+			crashAfter := time.Duration(s.random.IntN(4000)) * time.Millisecond
+			w.mu.Unlock()
 			switch night {
 			case 5, 16:
 				w.exec(`UPDATE schedules SET headers = json_object('X-Token', ?)`, fmt.Sprint("token", night))
@@ -222,12 +225,14 @@ func TestThirtyNightsReportEveryChangeOnceAndNothingElse(t *testing.T) {
 			}
 			w.pass(time.Until(time.Now().Truncate(24 * time.Hour).Add(24 * time.Hour)))
 			if night%3 == 1 {
-				w.pass(time.Duration(s.random.IntN(4000)) * time.Millisecond)
+				w.pass(crashAfter)
 				w.crash()
 				w.start()
 			}
 			w.pass(2 * time.Hour)
+			w.mu.Lock()
 			hookIsDown = false
+			w.mu.Unlock()
 			w.pass(time.Hour)
 
 			state := "complete"

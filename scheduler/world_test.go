@@ -33,13 +33,9 @@ var emptyDB string
 
 func TestMain(m *testing.M) {
 	dir, err := os.MkdirTemp("", "scheduler")
-	checks := "30"
-	if raceDetector {
-		checks = "3"
-	}
 	if err == nil {
 		emptyDB = filepath.Join(dir, "crawl.db")
-		err = errors.Join(store.Init(emptyDB), flag.Set("rapid.seed", "1"), flag.Set("rapid.checks", checks),
+		err = errors.Join(store.Init(emptyDB), flag.Set("rapid.seed", "1"), flag.Set("rapid.checks", "30"),
 			flag.Set("rapid.nofailfile", "true"))
 	}
 	if err != nil {
