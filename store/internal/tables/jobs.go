@@ -11,8 +11,9 @@ import (
 // changed its request. The triggers clear the pool of one that is queued again.
 const LeaseHolds = `ifnull(state = 'leased' OR state = 'queued' AND pool IS NOT NULL, 0)`
 
-// SetBackForLong is whether job j has met others' faults for a quarter of an hour.
-const SetBackForLong = `ifnull(iif(json_valid(j.progress), json_extract(j.progress, '$.setbacks'), 0), 0) >= 10`
+// SetBackForLong is whether job j has met others' faults so often that its next try comes
+// more than ten minutes after the first.
+const SetBackForLong = `ifnull(iif(json_valid(j.progress), json_extract(j.progress, '$.setbacks'), 0), 0) >= 9`
 
 // SelectLiftedHolds finds the keys that jobs wait for in vain, with one index
 // seek for each distinct key.
