@@ -57,9 +57,14 @@ UPDATE holds SET awaits = 'first_job' WHERE reason = 'waiting for the session''s
 ALTER TABLE lanes ADD COLUMN trouble INTEGER;
 UPDATE lanes SET trouble = 1 WHERE ready_at IS NOT NULL AND reason <> 'the host''s delay';
 
--- The URL of the job that filled the session.
-ALTER TABLE sessions ADD COLUMN filled_by TEXT;
-UPDATE sessions SET filled_by = first.url FROM (
+-- The job that filled the session, or is to fill it. If that is a login, no other job goes while the session is not ready.
+ALTER TABLE sessions ADD COLUMN first_job INTEGER;
+ALTER TABLE sessions ADD COLUMN first_url TEXT;
+ALTER TABLE sessions ADD COLUMN first_priority INTEGER;
+ALTER TABLE sessions ADD COLUMN first_is_login INTEGER;
+-- Whether a hold has been placed for that login. If it is gone, you have let the other jobs go.
+ALTER TABLE sessions ADD COLUMN first_has_hold INTEGER;
+UPDATE sessions SET first_url = first.url FROM (
     SELECT session, url, min(id) FROM jobs
     WHERE EXISTS (SELECT 1 FROM sessions) AND state = 'done' AND session IS NOT NULL GROUP BY session
 ) first WHERE first.session = name AND ready;

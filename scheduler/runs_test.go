@@ -63,7 +63,7 @@ func TestEachRunStartsItsOwnSessionsAfresh(t *testing.T) {
 		w.equal("calls", w.trail("a.test"), "a.test/login a.test/page a.test/login a.test/page")
 		visits := w.seen("a.test")
 		w.check(visits[3].at.Sub(visits[2].at) >= time.Second, "the second run's page did not wait for its login")
-		w.expect(`SELECT name, filled_by FROM sessions ORDER BY 1`, "by hand|https://b.test/login s|https://a.test/login")
+		w.expect(`SELECT name, first_url FROM sessions ORDER BY 1`, "by hand|https://b.test/login s|https://a.test/login")
 	})
 }
 

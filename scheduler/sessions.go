@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"cmp"
 	"log/slog"
 	"maps"
 	"time"
@@ -43,12 +44,11 @@ func (ss *sessions) load(tx *queue.Tx, name string, now time.Time) (*dispatch.Se
 		shared, err := fetcher.LoadSession(row.Saved)
 		if err != nil {
 			ss.log.Warn("a stored session is unreadable and starts afresh", "session", name)
-			shared, row = new(fetcher.Session), sitestate.Session{}
+			shared, row.Filled = new(fetcher.Session), false
 		}
-		state := dispatch.SessionState{Filled: row.Filled, FilledBy: row.FilledBy}
-		s = &session{Session: &dispatch.Session{Name: name, Shared: shared, SessionState: state}, stored: stored}
+		s = &session{Session: &dispatch.Session{Name: name, Shared: shared, SessionState: row.SessionState}, stored: stored}
 		if !row.Filled {
-			s.Login = rules.Login(tx.FirstInSession(name))
+			s.Expect(rules.Login(tx.FirstInSession(name)))
 		}
 		if !tx.Failed() {
 			ss.known[name] = s
@@ -58,17 +58,17 @@ func (ss *sessions) load(tx *queue.Tx, name string, now time.Time) (*dispatch.Se
 	return s.Session, s.Shared
 }
 
-func (ss *sessions) save(tx *queue.Tx, states map[*dispatch.Session]dispatch.SessionState) {
+func (ss *sessions) save(tx *queue.Tx, states map[*dispatch.Session]sitestate.SessionState) {
 	for s, state := range states {
 		if !ss.deleted[s] {
 			saved, _ := s.Shared.Save()
-			tx.Sites.SaveSession(sitestate.Session{Name: s.Name, Filled: state.Filled, FilledBy: state.FilledBy, Saved: saved})
+			tx.Sites.SaveSession(sitestate.Session{Name: s.Name, SessionState: state, Saved: saved})
 		}
 	}
 }
 
 // stored notes that what was saved has been committed.
-func (ss *sessions) stored(states map[*dispatch.Session]dispatch.SessionState) {
+func (ss *sessions) stored(states map[*dispatch.Session]sitestate.SessionState) {
 	for saved := range states {
 		if s := ss.known[saved.Name]; s != nil && s.Session == saved {
 			s.stored = true
@@ -88,11 +88,9 @@ func (ss *sessions) dropDeleted(tx *queue.Tx) {
 	}
 }
 
+// drop forgets a session and its hold, which may outlast the session's stay in memory.
 func (ss *sessions) drop(name string) {
-	s := ss.known[name]
-	if s == nil {
-		return
-	}
+	s := cmp.Or(ss.known[name], &session{Session: &dispatch.Session{Name: name}})
 	ss.deleted[s.Session] = true
 	delete(ss.known, name)
 	ss.dispatcher.tell(func(d *dispatch.Dispatcher, _ time.Time) { d.SessionDeleted(s.Session) })

@@ -5,6 +5,7 @@ import (
 
 	"crawld/fetcher"
 	"crawld/store/queue"
+	"crawld/store/sitestate"
 )
 
 // Urgency says how soon a commit is wanted.
@@ -25,7 +26,7 @@ const manyResults = 256
 type Changeset struct {
 	queue.Changeset
 	// Sessions holds the sessions to save.
-	Sessions map[*Session]SessionState
+	Sessions map[*Session]sitestate.SessionState
 	// Large holds the results whose memory is to be released once they are stored.
 	Large []*fetcher.Result
 
@@ -78,7 +79,7 @@ func (o *outbox) report(report *queue.Report) {
 func (o *outbox) saveSession(s *Session) {
 	changes := o.write()
 	if changes.Sessions == nil {
-		changes.Sessions = map[*Session]SessionState{}
+		changes.Sessions = map[*Session]sitestate.SessionState{}
 	}
 	changes.Sessions[s] = s.SessionState
 }

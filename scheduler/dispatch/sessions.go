@@ -1,6 +1,7 @@
 package dispatch
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -9,6 +10,7 @@ import (
 	"crawld/scheduler/rules"
 	"crawld/store"
 	"crawld/store/queue"
+	"crawld/store/sitestate"
 )
 
 const (
@@ -19,29 +21,20 @@ const (
 	firstPatience = 2 * time.Minute
 )
 
-// SessionState is what is stored of a session beside its cookies.
-type SessionState struct {
-	// Filled is whether a job of the session has succeeded, and FilledBy that job's URL.
-	Filled   bool
-	FilledBy string
-}
-
 // Session is what the jobs with one session name share. Once a call has it, only
 // the dispatcher may touch more than Name and Shared.
 type Session struct {
 	Name   string
 	Shared *fetcher.Session
-	SessionState
-	// Login is the job, leased or not, that was first in line when the empty session was
-	// loaded, if that is a login. It is nil once the session's other jobs are held for it.
-	Login *queue.Job
+	sitestate.SessionState
 
 	deleted bool
 	// filling lets the jobs of an empty session go one at a time. They are not held
 	// again once a first job has failed, since each hold costs as much as all its jobs,
 	// unless they show that it was their login.
-	filling    trial
-	failed     *firstJob
+	filling trial
+	// failure says how First has failed, if it has.
+	failure    string
 	turnedAway streak
 	exit       health
 }
@@ -50,39 +43,37 @@ func (s *Session) holdKey() queue.HoldKey {
 	return queue.HoldKey{Kind: queue.SessionHold, Name: s.Name}
 }
 
-// firstJob is the job that is to fill a session. The session's other jobs are held
-// until it ends, through its retries and fallbacks.
+// Expect takes note of a login that is first in line when an empty session is loaded, leased
+// or not. It does not displace a login with another URL. login may be nil.
+func (s *Session) Expect(login *queue.Job) {
+	if login != nil && (!s.First.IsLogin || login.URL == s.First.URL) {
+		s.setFirst(login, true)
+	}
+}
+
+func (s *Session) setFirst(job *queue.Job, isLogin bool) {
+	s.First = sitestate.FirstJob{ID: job.ID, URL: job.URL, Priority: job.Priority, IsLogin: isLogin}
+	s.failure = ""
+}
+
+// hold is what the session's other jobs wait behind until First has succeeded or, unless it is a login, ended.
+func (s *Session) hold() queue.Hold {
+	if !s.First.IsLogin {
+		return queue.Hold{HoldKey: s.holdKey(), Awaits: queue.AwaitsFirstJob, JobID: s.First.ID,
+			Reason: "waiting for the session's first job"}
+	}
+	return queue.Hold{HoldKey: s.holdKey(), Awaits: queue.AwaitsLogin, JobID: s.First.ID, URL: s.First.URL,
+		Reason: fmt.Sprintf("the login of session %q, job %d, %s; its pages go once it has succeeded, "+
+			"or without it after crawld resume --session NAME", s.Name, s.First.ID, cmp.Or(s.failure, "has not succeeded yet"))}
+}
+
+// firstJob is a session's First while it is under way, through its retries and fallbacks.
 type firstJob struct {
 	*Job
-	// isLogin means that the others are no use without it: it sends data, or has a
-	// higher priority than they. They then stay held if it fails.
-	isLogin bool
 	// settled is whether it has made a call or was waited for; no other job then takes its place.
 	settled bool
 	// giveUpAt is zero while its call is under way.
 	giveUpAt time.Time
-	// failure is its error, once it has failed.
-	failure string
-}
-
-func (f *firstJob) hold() queue.Hold {
-	if f.isLogin {
-		return f.Session.loginHold(f.Lease.Job, loginPending)
-	}
-	return queue.Hold{HoldKey: f.Session.holdKey(), Awaits: queue.AwaitsFirstJob, JobID: f.Lease.ID,
-		Reason: "waiting for the session's first job"}
-}
-
-func (f *firstJob) failedHold() queue.Hold {
-	return f.Session.loginHold(f.Lease.Job, "failed ("+f.failure+")")
-}
-
-const loginPending = "has not succeeded yet"
-
-func (s *Session) loginHold(login *queue.Job, state string) queue.Hold {
-	return queue.Hold{HoldKey: s.holdKey(), Awaits: queue.AwaitsLogin, JobID: login.ID, URL: login.URL,
-		Reason: fmt.Sprintf("the login of session %q, job %d, %s; its pages go once it has succeeded, "+
-			"or without it after crawld resume --session NAME", s.Name, login.ID, state)}
 }
 
 // sessions holds back the jobs of a session that is empty or stale.
@@ -93,40 +84,52 @@ type sessions struct {
 	out   *outbox
 }
 
-// offer makes a job its empty session's first, unless a better one is. Pools start in
-// their own order, so the first to start may not be the first in line.
+// offer makes a job its empty session's first, or else holds it for the one that is. Pools
+// start in their own order, so the first to start may not be the first in line.
 func (ss *sessions) offer(job *Job, now time.Time) {
 	s := job.Session
 	if s == nil || s.Filled || s.deleted {
 		return
 	}
-	if _, held := ss.holds.Get(s.holdKey()); !held && s.Login != nil {
-		ss.holds.place(s.loginHold(s.Login, loginPending))
-		ss.out.saveSession(s)
-	}
-	s.Login = nil
 	first, lease := ss.first[s.Name], job.Lease
 	hold, held := ss.holds.Get(s.holdKey())
 	switch {
-	case first == nil && !held && s.failed != nil && lease.Priority < s.failed.Lease.Priority:
-		ss.holds.announce(s.failed.failedHold(), s.failed.Endpoint, now)
+	case first == nil && held && !hold.Admits(lease.Job):
 		return
-	case first == nil && held && !hold.Admits(lease.Job), first == nil && s.failed != nil && !job.SendsData():
+	case first == nil && !held && s.First.HasHold: // a person has let the jobs go without their login
+		s.First, s.failure = sitestate.FirstJob{}, ""
+	}
+	if s.First.URL != "" && s.First.URL != lease.URL && lease.Priority < s.First.Priority {
+		s.First.IsLogin = true
+	}
+	switch {
+	case first == nil && s.First.IsLogin && !s.hold().Admits(lease.Job): // it waits for the login
+	case first == nil && !s.First.IsLogin && s.failure != "" && !job.SendsData():
 		return
 	case first == nil:
-		awaited := hold.Awaits == queue.AwaitsLogin
-		first = &firstJob{Job: job, isLogin: job.SendsData() || awaited, settled: awaited}
-		ss.out.saveSession(s) // deleting its row is how a person lifts the hold
+		first = &firstJob{Job: job, settled: s.First.IsLogin}
+		s.setFirst(lease.Job, s.First.IsLogin || job.SendsData())
 	case !first.settled && job.before(first.Job):
-		first = &firstJob{Job: job, isLogin: job.SendsData() || lease.Priority > first.Lease.Priority}
-	case lease.Priority < first.Lease.Priority:
-		first.isLogin = true
+		s.setFirst(lease.Job, job.SendsData() || lease.Priority > first.Lease.Priority)
+		first = &firstJob{Job: job}
 	}
-	if first.Lease.ID == lease.ID {
+	if first != nil && first.Lease.ID == lease.ID {
 		first.Job, first.giveUpAt = job, now.Add(firstPatience)
+		ss.first[s.Name] = first
 	}
-	ss.first[s.Name] = first
-	ss.holds.place(first.hold())
+	ss.holdForFirst(job, now)
+}
+
+// holdForFirst holds the others of a job's session, and stores with the hold what they wait for.
+func (ss *sessions) holdForFirst(job *Job, now time.Time) {
+	s := job.Session
+	s.First.HasHold = s.First.IsLogin
+	if s.failure == "" {
+		ss.holds.place(s.hold())
+	} else {
+		ss.holds.announce(s.hold(), job.Endpoint, now)
+	}
+	ss.out.saveSession(s)
 }
 
 // firstOf returns the record of a job that is its session's first, or nil.
@@ -153,11 +156,9 @@ func (ss *sessions) release(job *Job, report *queue.Report, now time.Time) {
 	switch {
 	case first == nil:
 	case report.Ending != nil && !job.Session.Filled:
-		first.failure = report.Ending.Error
-		if first.isLogin {
-			ss.holds.announce(first.failedHold(), job.Endpoint, now)
-		} else {
-			job.Session.failed = first
+		job.Session.failure = "failed (" + report.Ending.Error + ")"
+		if job.Session.First.IsLogin {
+			ss.holdForFirst(job, now)
 		}
 		ss.drop(first)
 	case report.Ending != nil, job.Lease.Void(), job.Lease.Expired(now), report.Hold != queue.HoldKey{},
@@ -180,7 +181,7 @@ func (ss *sessions) giveUp(by time.Time) {
 // drop forgets a first job. The session's other jobs go on, unless it is a login.
 func (ss *sessions) drop(first *firstJob) {
 	delete(ss.first, first.Session.Name)
-	if !first.isLogin {
+	if !first.Session.First.IsLogin {
 		ss.liftWait(first.Session)
 	}
 }
@@ -196,7 +197,8 @@ func (ss *sessions) observe(job *Job, r *fetcher.Result, report *queue.Report, n
 	case report.Ending.State == store.Done:
 		s.turnedAway = nil
 		if !s.Filled {
-			s.SessionState = SessionState{true, job.Lease.URL}
+			s.Filled = true
+			s.setFirst(job.Lease.Job, job.SendsData() || s.First.IsLogin && s.hold().Admits(job.Lease.Job))
 			ss.liftWait(s)
 		}
 	case s.Filled && rules.TurnedAway(r):
@@ -227,7 +229,7 @@ func (ss *sessions) holdAsStale(s *Session, why string, endpoint fetcher.Endpoin
 	return s.holdKey()
 }
 
-// SessionDeleted says that a session's row is gone, and its hold with it. Its name
+// SessionDeleted says that a session's row is gone or emptied, and its hold deleted. Its name
 // starts afresh, and nothing more of it is saved.
 func (d *Dispatcher) SessionDeleted(s *Session) {
 	s.deleted = true

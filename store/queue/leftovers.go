@@ -47,17 +47,22 @@ func (sc *Schedules) CancelLeftovers(schedule int64, troubled []Rest) (cancelled
 	return len(ends)
 }
 
-// ResetSessions deletes the sessions that the run just started can fill again, and returns
-// their names. One that some other job has filled, such as a login by hand, stays.
+// ResetSessions empties the sessions that the run just started can fill again, deletes their
+// holds and returns their names. Each still knows its first job. One that some other job has
+// filled or must fill, such as a login by hand, stays.
 func (sc *Schedules) ResetSessions(s Schedule) []string {
 	if !sc.conn.Exists(`SELECT 1 FROM sessions`) {
 		return nil
 	}
-	return sqlconn.Column[string](sc.conn, `DELETE FROM sessions WHERE name IN (
+	names := sqlconn.Column[string](sc.conn, `UPDATE sessions SET ready = 0, saved = NULL, first_has_hold = 0 WHERE name IN (
 		SELECT known.name FROM (
 			SELECT session, url FROM jobs INDEXED BY jobs_scheduled WHERE schedule_id = ?1 AND state IN ('queued', 'leased')
 			UNION ALL SELECT ifnull(nullif(?3, ''), session), url FROM jobs WHERE batch = nullif(?2, '') AND parent_id IS NULL
 		) j CROSS JOIN sessions known ON known.name = j.session
-		WHERE j.url = coalesce(known.filled_by, (SELECT url FROM holds WHERE key = 'session:' || known.name), j.url))
+		WHERE j.url = ifnull(known.first_url, j.url) OR NOT (known.ready OR known.first_is_login IS 1))
 		RETURNING name`, s.ID, s.RepeatBatch, s.Session)
+	for _, name := range names {
+		sc.conn.Exec(`DELETE FROM holds WHERE key = ?`, HoldKey{SessionHold, name}.String())
+	}
+	return names
 }
