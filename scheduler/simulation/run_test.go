@@ -59,7 +59,7 @@ func (r *run) sleep(d time.Duration) {
 }
 
 func (r *run) open(path string) {
-	db, err := sqlx.Open("sqlite", "file:"+path+"?_pragma=synchronous(OFF)")
+	db, err := sqlx.Open("sqlite", "file:"+path+"?_pragma=busy_timeout(30000)&_pragma=synchronous(OFF)")
 	r.must(err)
 	db.SetMaxOpenConns(1)
 	r.path, r.user = path, db
