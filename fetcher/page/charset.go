@@ -54,7 +54,7 @@ func Declared(start []byte) encoding.Encoding { return selfLabelled(submatch(pro
 
 // metaEncoding gives the first known encoding that a <meta> names, wherever it stands, or nil.
 func metaEncoding(body []byte) encoding.Encoding {
-	if !bytes.Contains(body, []byte("harset")) && !bytes.Contains(body, []byte("HARSET")) && !bytes.Contains(body, []byte("harSet")) {
+	if !mentionsCharset(body) {
 		return nil // far quicker than reading the tags
 	}
 	for s := newScanner(body); s.next(); {
@@ -70,6 +70,25 @@ func metaEncoding(body []byte) encoding.Encoding {
 		}
 	}
 	return nil
+}
+
+// mentionsCharset reports whether the word stands before an equals sign, in any letter case.
+func mentionsCharset(body []byte) bool {
+	const word = "charset"
+	for {
+		end := bytes.IndexByte(body, '=')
+		if end < 0 {
+			return false
+		}
+		name := body[:end]
+		for len(name) > 0 && name[len(name)-1] <= ' ' {
+			name = name[:len(name)-1]
+		}
+		if len(name) >= len(word) && name[len(name)-1]|0x20 == 't' && bytes.EqualFold(name[len(name)-len(word):], []byte(word)) {
+			return true
+		}
+		body = body[end+1:]
+	}
 }
 
 // labelled gives nil for an unknown label.

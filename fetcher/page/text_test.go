@@ -17,6 +17,7 @@ func TestText(t *testing.T) {
 	}{
 		{"named only in meta", meta + "\xe4\xe0", "text/html", false, meta + "да"},
 		{"header beats meta", meta + "\xe4", "text/html; charset=iso-8859-1", false, meta + "ä"},
+		{"meta in mixed case", "<META ChArSeT = koi8-r>\xc4", "text/html", false, "<META ChArSeT = koi8-r>д"},
 		{"mark beats header", "\uFEFFда", "text/html; charset=windows-1251", false, "да"},
 		{"already decoded", meta + "да", "text/html; charset=koi8-r", true, meta + "да"},
 		{"late UTF-8", ascii + "да", "text/html", false, ascii + "да"},
