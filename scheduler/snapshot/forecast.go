@@ -142,6 +142,8 @@ func (f forecast) hostSeconds(host report.HostBacklog, o outlook) float64 {
 	rest := max(0, host.ReadyAt.Sub(f.now).Seconds())
 	each := ceiling.Delay.Seconds()
 	switch spaced := f.BoundBy == dispatch.BoundHosts || rest > 0; {
+	case spaced && len(own) >= 2 && own.callsPerJob(likely) > 2 && own.spacing() > each:
+		return math.Inf(1) // its failures have slowed it, and each answer changes by how much
 	case spaced && len(own) >= 2:
 		each = max(each, own.spacing())
 	case rest > each && !host.Trouble:
