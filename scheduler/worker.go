@@ -56,12 +56,16 @@ func (w *workers) start(c *dispatch.Call) {
 	}
 }
 
-// serve makes c, and then further calls until the workers are aborted.
+// callsPerWorker ends each worker in time, so that their number follows the load and not its highest peak.
+const callsPerWorker = 32
+
+// serve makes c, and then further calls until it has made its share or the workers are aborted.
 func (w *workers) serve(c *dispatch.Call) {
-	for {
-		w.work(c)
+	w.work(c)
+	for range callsPerWorker - 1 {
 		select {
 		case c = <-w.idle:
+			w.work(c)
 		case <-w.ctx.Done():
 			return
 		}
