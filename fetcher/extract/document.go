@@ -42,8 +42,12 @@ type Document struct {
 	failure          error
 	json             *jsondoc.Reader
 
+	// sought is what root and tree hold of an HTML page.
+	sought []page.Sought
+
 	// Each of these is worked out when it is first needed.
-	markup      func() markup
+	xml         func() markup // the zero value for any other page
+	root        func() *html.Node
 	tree        func() *selector.Tree
 	base        func() *whatwg.Url // nil if the page has no usable URL
 	baseURL     func() string
@@ -54,10 +58,10 @@ type Document struct {
 	parsedJSON  map[selector.Place]parsedJSON
 }
 
-// markup is a page as a tree of elements.
+// markup is an XML page as a tree of elements.
 type markup struct {
 	root *html.Node
-	// sources has each element of an XML page as it was written. It is nil for HTML.
+	// sources has each element as it was written.
 	sources map[*html.Node]string
 }
 
@@ -72,8 +76,8 @@ func Read(text []byte, contentType, url string) *Document {
 	d := &Document{text: text, contentType: contentType, url: url, budget: maxSteps}
 	d.named, d.parsedJSON = map[string]match{}, map[selector.Place]parsedJSON{}
 	d.json = jsondoc.NewReader(&d.budget)
-	d.markup = once(d.parseMarkup)
-	d.tree = once(func() *selector.Tree { return selector.NewTree(d.root(), &d.budget) })
+	d.xml = once(d.parseXML)
+	d.attendTo(alwaysSought)
 	d.base = once(d.findBase)
 	d.baseURL = once(func() string {
 		if d.base() == nil {
@@ -116,21 +120,7 @@ func (d *Document) spendOnText(bytes int) {
 	d.budget.Spend(1 + bytes/effort.BytesPerStep)
 }
 
-func (d *Document) parseMarkup() markup {
-	parsed, err := parseXML(d.text, d.contentType)
-	if errors.Is(err, errNotXML) {
-		parsed.root, err = page.Tree(d.text)
-	}
-	if err != nil {
-		d.fail(err)
-		return markup{root: &html.Node{Type: html.DocumentNode}}
-	}
-	return parsed
-}
-
-func (d *Document) root() *html.Node { return d.markup().root }
-
-func (d *Document) isXML() bool { return d.markup().sources != nil }
+func (d *Document) isXML() bool { return d.xml().sources != nil }
 
 func (d *Document) isHTML() bool { return page.IsHTML(d.text, d.contentType) && !d.isXML() }
 
@@ -169,6 +159,7 @@ func (d *Document) language() string {
 // MainText gives what "page:text" does: the main content of an HTML page as a
 // reader sees it, the text of an XML page, and all of any other. The error is that of Err.
 func (d *Document) MainText() (string, error) {
+	d.attendTo(everything)
 	text := d.mainText()
 	return text, d.Err()
 }
@@ -185,6 +176,7 @@ func (d *Document) mainText() string {
 
 // MainMarkdown gives what "page:markdown" does: MainText, as Markdown if the page is HTML.
 func (d *Document) MainMarkdown() (string, error) {
+	d.attendTo(everything)
 	text := d.mainMarkdown()
 	return text, d.Err()
 }
@@ -241,6 +233,7 @@ func (d *Document) sourceOf(m match) string {
 
 // IsJSON is whether a path can be looked for in the page.
 func (d *Document) IsJSON() bool {
+	d.attendTo(shownAsText.Finds)
 	_, isJSON := d.jsonOf(selector.Root)
 	return isJSON
 }

@@ -6,27 +6,33 @@ import (
 	"slices"
 	"strings"
 
+	"crawld/fetcher/page"
 	"crawld/fetcher/page/meta"
 )
 
-// namedValues are those that need no selector.
-var namedValues = map[string]func(*Document) match{
-	"page:title":       func(d *Document) match { return orNull(meta.Title(d.root())) },
-	"page:description": func(d *Document) match { return orNull(meta.Description(d.root())) },
-	"page:canonical":   func(d *Document) match { return orNull(meta.Canonical(d.root(), d.baseURL())) },
-	"page:language":    func(d *Document) match { return orNull(d.language()) },
-	"page:published":   func(d *Document) match { return orNull(meta.Published(d.root())) },
-	"page:jsonld":      jsonLD,
-	"page:text":        func(d *Document) match { return orNull(d.mainText()) },
-	"page:markdown":    func(d *Document) match { return orNull(d.mainMarkdown()) },
+// namedValue is one that needs no selector.
+type namedValue struct {
+	sought []page.Sought
+	read   func(*Document) match
+}
 
-	"product:name":         func(d *Document) match { return orNull(d.product().Name) },
-	"product:price":        func(d *Document) match { return orNull(d.product().Price) },
-	"product:currency":     func(d *Document) match { return orNull(d.product().Currency) },
-	"product:availability": func(d *Document) match { return orNull(d.product().Availability) },
-	"product:sku":          func(d *Document) match { return orNull(d.product().SKU) },
-	"product:gtin":         func(d *Document) match { return orNull(d.product().GTIN) },
-	"product:brand":        func(d *Document) match { return orNull(d.product().Brand) },
+var namedValues = map[string]namedValue{
+	"page:title":       {tags("title", "h1"), func(d *Document) match { return orNull(meta.Title(d.root())) }},
+	"page:description": {nil, func(d *Document) match { return orNull(meta.Description(d.root())) }},
+	"page:canonical":   {tags("link"), func(d *Document) match { return orNull(meta.Canonical(d.root(), d.baseURL())) }},
+	"page:language":    {nil, func(d *Document) match { return orNull(d.language()) }},
+	"page:published":   {everything, func(d *Document) match { return orNull(meta.Published(d.root())) }},
+	"page:jsonld":      {[]page.Sought{{Tag: "script", Attribute: "type"}}, jsonLD},
+	"page:text":        {everything, func(d *Document) match { return orNull(d.mainText()) }},
+	"page:markdown":    {everything, func(d *Document) match { return orNull(d.mainMarkdown()) }},
+
+	"product:name":         {everything, func(d *Document) match { return orNull(d.product().Name) }},
+	"product:price":        {everything, func(d *Document) match { return orNull(d.product().Price) }},
+	"product:currency":     {everything, func(d *Document) match { return orNull(d.product().Currency) }},
+	"product:availability": {everything, func(d *Document) match { return orNull(d.product().Availability) }},
+	"product:sku":          {everything, func(d *Document) match { return orNull(d.product().SKU) }},
+	"product:gtin":         {everything, func(d *Document) match { return orNull(d.product().GTIN) }},
+	"product:brand":        {everything, func(d *Document) match { return orNull(d.product().Brand) }},
 }
 
 // named reads the page once, however many records ask for the value.

@@ -13,6 +13,8 @@ import (
 	"strings"
 
 	"github.com/go-faster/jx"
+
+	"crawld/fetcher/page"
 )
 
 const (
@@ -24,6 +26,7 @@ const (
 // Spec is a parsed extract. It is safe for concurrent use.
 type Spec struct {
 	fields []field
+	sought []page.Sought
 }
 
 // Field describes one of a Spec's own fields, as opposed to those inside its records.
@@ -64,7 +67,14 @@ func Parse(text string) (*Spec, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Spec{fields}, nil
+	return &Spec{fields, soughtBy(fields)}, nil
+}
+
+func soughtBy(fields []field) (sought []page.Sought) {
+	for _, f := range fields {
+		sought = slices.Concat(sought, f.value.sought, soughtBy(f.fields))
+	}
+	return sought
 }
 
 // Fields lists the fields in the order in which they were given.

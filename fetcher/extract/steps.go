@@ -107,7 +107,7 @@ func toURL(d *Document, from match) match {
 func toMarkup(d *Document, from match) match {
 	at := from.(selector.Place)
 	var markup strings.Builder
-	if source, isXML := d.markup().sources[d.tree().Node(at)]; isXML {
+	if source, isXML := d.xml().sources[d.tree().Node(at)]; isXML {
 		markup.WriteString(source)
 	} else if d.budget.Spend(d.tree().Weight(at)) {
 		_ = html.Render(&markup, d.tree().Node(at)) // what the parser built can be written to memory

@@ -5,10 +5,12 @@ import (
 	"fmt"
 	"iter"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
 	"crawld/fetcher/extract/selector"
+	"crawld/fetcher/page"
 )
 
 const (
@@ -23,6 +25,8 @@ const (
 type Value struct {
 	parts []part
 	gives scope
+	// sought describes the elements of an HTML page whose content it may read.
+	sought []page.Sought
 }
 
 // A match is what a part takes and gives: an element, as a selector.Place, or
@@ -54,7 +58,7 @@ func parseValue(text string, inside scope) (*Value, error) {
 		return nil, fmt.Errorf("the value has more than %d bars", maxMarks)
 	}
 	v := &Value{gives: inside}
-	parse := parseSource
+	parse := v.parseSource
 	for start := 0; start <= len(text); parse = parseStep {
 		length, err := v.addPart(text[start:], parse)
 		if err != nil {
@@ -96,24 +100,28 @@ var (
 )
 
 // parseSource reads what comes before the steps.
-func parseSource(text string, inside scope) (part, scope, error) {
-	source, gives, err := parseBareSource(text, inside)
+func (v *Value) parseSource(text string, inside scope) (part, scope, error) {
+	source, gives, err := v.parseBareSource(text, inside)
 	if crampedStep.MatchString(text) && err != nil {
 		err = fmt.Errorf("%w; a step's bar needs a space on each side", err)
 	}
 	return source, gives, err
 }
 
-func parseBareSource(text string, inside scope) (part, scope, error) {
+func (v *Value) parseBareSource(text string, inside scope) (part, scope, error) {
 	trimmed := strings.TrimSpace(text)
 	if trimmed == ":scope" && inside != wholePage || trimmed == "$" && inside == someData {
 		return convert(func(_ *Document, record match) match { return record }), inside, nil
 	}
 	if strings.HasPrefix(trimmed, "$") {
+		if inside == wholePage {
+			v.sought = shownAsText.Finds
+		}
 		return parseStep(trimmed, inside)
 	}
-	if read, isName := namedValues[trimmed]; isName {
-		return named(trimmed, read), someData, nil
+	if value, isName := namedValues[trimmed]; isName {
+		v.sought = value.sought
+		return named(trimmed, value.read), someData, nil
 	}
 	if inside == someData {
 		return nil, 0, errors.New(`these records are not elements, so their fields are paths, such as "$.name"`)
@@ -135,6 +143,10 @@ func parseBareSource(text string, inside scope) (part, scope, error) {
 	sel, err := selector.Parse(text)
 	if err != nil {
 		return nil, 0, orUnknownName(trimmed, err)
+	}
+	v.sought = sel.Reads
+	if inside == wholePage { // a record is sought whole
+		v.sought = slices.Concat(sel.Reads, sel.Finds)
 	}
 	if attribute != "" {
 		return chain(elements(sel), attributeOf(attribute)), someData, nil
@@ -211,6 +223,7 @@ func (v *Value) matches(d *Document, inside match) iter.Seq[match] {
 // Document.Err, or says that the match is a list or an object.
 func (v *Value) Text(d *Document) (string, error) {
 	var text string
+	d.attendTo(v.sought)
 	for found := range v.matches(d, selector.Root) {
 		if hasMembers(found) {
 			return "", errors.New("it gives a list or an object, where one of its members is wanted")

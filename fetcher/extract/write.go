@@ -18,6 +18,7 @@ var errTooLong = fmt.Errorf("the fields come to more than %d MiB", maxResultByte
 // Extract reads the fields of a page. The same page always gives the same Result.
 func (s *Spec) Extract(d *Document) Result {
 	var out jx.Encoder
+	d.attendTo(s.sought)
 	d.writeFields(&out, s.fields, selector.Root)
 	if err := d.Err(); err != nil {
 		out.Reset()

@@ -21,11 +21,23 @@ const (
 	maxParseTime = 20 * time.Second
 )
 
-var errSlow = fmt.Errorf("the page takes more than %s to parse", maxParseTime)
+var (
+	errSlow    = fmt.Errorf("the page takes more than %s to parse", maxParseTime)
+	errRefused = errors.New("the parser refuses the page as it is written")
+)
 
 // Tree parses a page as a browser without scripts would. It fails only for a
 // page past the limits above. text is a result of Text.
 func Tree(text []byte) (*html.Node, error) {
+	deadline := time.Now().Add(maxParseTime)
+	root, err := parseWithinLimits(deadline, text)
+	if errors.Is(err, errRefused) {
+		return parseBy(deadline, flatten(text))
+	}
+	return root, err
+}
+
+func parseWithinLimits(deadline time.Time, text []byte) (*html.Node, error) {
 	var size pageSize
 	shortcut := newBypass(text)
 	for tag := range skim(text) {
@@ -34,7 +46,6 @@ func Tree(text []byte) (*html.Node, error) {
 		}
 		shortcut.note(tag)
 	}
-	deadline := time.Now().Add(maxParseTime)
 	if len(shortcut.pieces) > 0 {
 		root, err := parseBy(deadline, shortcut.shortened())
 		if err == nil && shortcut.restore(root) {
@@ -43,7 +54,7 @@ func Tree(text []byte) (*html.Node, error) {
 	}
 	root, err := parseBy(deadline, text)
 	if err != nil && !errors.Is(err, errSlow) {
-		return parseBy(deadline, flatten(text))
+		return nil, errRefused
 	}
 	return root, err
 }

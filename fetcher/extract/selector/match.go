@@ -10,11 +10,16 @@ import (
 
 	"github.com/andybalholm/cascadia"
 	"golang.org/x/net/html"
+
+	"crawld/fetcher/page"
 )
 
 // Selector is a parsed group of selectors. It is safe for concurrent use.
 type Selector struct {
 	test test
+	// Finds describes the elements that it may match, and Reads those whose content
+	// decides whether it does. Of all others it needs only the tags.
+	Finds, Reads []page.Sought
 }
 
 // Find gives the matching elements inside a node, in document order. It stops

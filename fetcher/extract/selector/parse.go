@@ -4,10 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/andybalholm/cascadia"
+
+	"crawld/fetcher/page"
 )
 
 // SyntaxError is a mistake in a selector.
@@ -34,7 +37,7 @@ var (
 // Parse reads a group of selectors. Its errors are of type *SyntaxError.
 func Parse(text string) (*Selector, error) {
 	p := &parser{rest: text}
-	group, err := p.group()
+	group, finds, err := p.group()
 	if err == nil && p.rest != "" {
 		err = p.unexpected()
 	}
@@ -44,12 +47,15 @@ func Parse(text string) (*Selector, error) {
 	if _, err := cascadia.ParseGroup(text); err != nil {
 		return nil, &SyntaxError{0, err}
 	}
-	return &Selector{group}, nil
+	return &Selector{group, finds, p.reads}, nil
 }
 
 // parser takes a selector apart as far as the tests of single nodes.
 type parser struct {
 	rest string
+	// subject describes what the compound that was read last may match.
+	subject page.Sought
+	reads   []page.Sought
 }
 
 func (p *parser) unexpected() error {
@@ -69,16 +75,15 @@ func (p *parser) nextIsOneOf(marks string) bool {
 	return p.rest != "" && strings.IndexByte(marks, p.rest[0]) >= 0
 }
 
-func (p *parser) group() (test, error) {
-	var group anyOf
+func (p *parser) group() (group anyOf, subjects []page.Sought, err error) {
 	for {
 		one, err := p.chain()
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
-		group = append(group, one)
+		group, subjects = append(group, one), append(subjects, p.subject)
 		if !p.nextIsOneOf(",") {
-			return group, nil
+			return group, subjects, nil
 		}
 		p.rest = p.rest[1:]
 	}
@@ -112,13 +117,19 @@ func (p *parser) chain() (test, error) {
 
 func (p *parser) compound() (allOf, error) {
 	var tests allOf
+	var written []string
 	anyType := p.nextIsOneOf("*")
 	for len(tests) == 0 || p.nextIsOneOf("#.[:") {
+		start := p.rest
 		one, err := p.simple()
 		if err != nil {
 			return nil, err
 		}
-		tests = append(tests, one)
+		tests, written = append(tests, one), append(written, start[:len(start)-len(p.rest)])
+	}
+	p.subject = describe(written)
+	if slices.ContainsFunc(written, looksInside.MatchString) {
+		p.reads = append(p.reads, p.subject)
 	}
 	if anyType && len(tests) > 1 {
 		return tests[1:], nil // as in cascadia, where "*:contains(a)" also passes text
@@ -218,7 +229,7 @@ func (p *parser) pseudoClass() (test, error) {
 
 // inner reads the selectors in the brackets of :not, :has or :haschild.
 func (p *parser) inner(name string) (test, error) {
-	group, err := p.group()
+	group, _, err := p.group()
 	if err != nil {
 		return nil, err
 	}
