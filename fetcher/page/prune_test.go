@@ -136,6 +136,10 @@ func TestWhatIsLeftOutOfAPartialTree(t *testing.T) {
 		`<div><p>%[1]s</p><h2><div>%[1]s</div></h2><p>%[1]s</p></div>`:                                    2,
 		`<table><tr><td>%[1]s</td><td>%[1]s</td></table>`:                                                 2,
 		`<b><div>%[1]s</div>`: 0,
+		// Each of these ends its outer block where a skim would not think so.
+		`<div><button><div><button></button></div>%[1]s</button></div>`:        0,
+		`<div><script/>%[1]s<p title="</script></div>"></p></script></div>`:    0,
+		`<div><svg><![CDATA[><g a="]]></svg></div>"/></svg>%[1]s</div>`:        0,
 		strings.Repeat("<div>", 600) + "%[1]s" + strings.Repeat("</div>", 600): 0,
 	} {
 		if got, err := gapsIn(fmt.Appendf(nil, text, filler), []Sought{{Tag: "h2"}}); got != want || err != nil {
