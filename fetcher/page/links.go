@@ -57,7 +57,7 @@ func Links(text []byte, contentType, pageURL string, header http.Header, also Us
 	for s := newScanner(text); !found.full() && s.next(); inStyle = s.tag == atom.Style {
 		switch {
 		case s.kind == html.TextToken && inStyle && also&Needed != 0:
-			found.addCSS(string(s.raw))
+			found.addCSS(string(s.raw()))
 		case s.tag == atom.Meta:
 			name := strings.ToLower(strings.TrimSpace(s.attr("name")))
 			noFollow = noFollow || (name == "robots" || name == robotName) && forbidsFollowing(s.attr("content"))

@@ -108,7 +108,7 @@ func (p *pruner) start(tag *skimmedTag) {
 		within = within&^inParagraph | opens(tag.atom)
 	}
 	p.open = append(p.open, openElement{
-		name: span{tag.start + 1, tag.start + 1 + len(tag.name)}, atom: tag.atom, content: tag.end, within: within,
+		name: tag.name, atom: tag.atom, content: tag.end, within: within,
 		prunable: prunable && within&^inParagraph == 0 && len(p.size.unclosed.open) == 0,
 	})
 }
@@ -151,7 +151,7 @@ func (p *pruner) end(tag *skimmedTag) {
 }
 
 func (p *pruner) ends(tag *skimmedTag, e *openElement) bool {
-	return tag.atom == e.atom && (tag.atom != 0 || bytes.Equal(tag.name, p.text[e.name.start:e.name.end]))
+	return tag.atom == e.atom && (tag.atom != 0 || bytes.Equal(tag.name.of(p.text), e.name.of(p.text)))
 }
 
 // shortened gives the page with a stand-in for each gap.

@@ -29,8 +29,14 @@ type references struct {
 	hasBase bool
 }
 
+// spareMaps holds empty maps for seen, which are most of what a page's links would allocate.
+var spareMaps = sync.Pool{New: func() any { return map[string]int{} }}
+
+// largestSpare keeps a huge map from being cleared for every small page.
+const largestSpare = 500
+
 func newReferences() *references {
-	return &references{seen: make(map[string]int, 64), refs: make([]Link, 0, 64)}
+	return &references{seen: spareMaps.Get().(map[string]int), refs: make([]Link, 0, 64)}
 }
 
 func (r *references) full() bool {
@@ -69,7 +75,7 @@ func (r *references) noteBase(s *scanner) {
 	}
 }
 
-// resolve gives the distinct http and https URLs in order of appearance.
+// resolve gives the distinct http and https URLs in order of appearance, and ends the use of r.
 func (r *references) resolve(text []byte, contentType, pageURL string) []Link {
 	if r.hasBase {
 		if u, err := weburl.Resolve(pageURL, r.base); err == nil {
@@ -94,6 +100,10 @@ func (r *references) resolve(text []byte, contentType, pageURL string) []Link {
 		if u, err := base.Resolve(encodeQuery(ref.Text, pageEncoding)); err == nil {
 			links = r.merge(links, Link{u, ref.Use})
 		}
+	}
+	if len(r.refs) <= largestSpare {
+		clear(r.seen)
+		spareMaps.Put(r.seen)
 	}
 	return links
 }

@@ -120,7 +120,7 @@ func (f *forward) scan(text []byte, pageURL string) {
 			inert = max(0, inert-1)
 		case inert > 0:
 		case s.kind == html.TextToken && !isRaw:
-			f.shown += len(bytes.TrimSpace(s.raw))
+			f.shown += len(bytes.TrimSpace(s.raw()))
 		case s.tag == atom.Base && base == "" && s.attr("href") != "":
 			declared, _ := weburl.Resolve(pageURL, s.attr("href"))
 			base = declared.Text

@@ -14,12 +14,11 @@ import (
 // tag that closes itself, as <title/> does in SVG, has no content.
 type scanner struct {
 	text []byte
-	// at is where the current token ends, and raw is that token as it is written.
-	at   int
-	raw  []byte
-	kind html.TokenType // text, a start tag or an end tag
-	tag  atom.Atom      // zero unless the token is a known start tag
-	last skimmedTag
+	// The current token lies between from and at.
+	from, at int
+	kind     html.TokenType // text, a start tag or an end tag
+	tag      atom.Atom      // zero unless the token is a known start tag
+	last     skimmedTag
 }
 
 func newScanner(text []byte) *scanner { return &scanner{text: text} }
@@ -33,11 +32,11 @@ func (s *scanner) next() bool {
 		}
 		switch {
 		case textEnd > s.at:
-			s.kind, s.raw, s.at = html.TextToken, s.text[s.at:textEnd], textEnd
+			s.kind, s.from, s.at = html.TextToken, s.at, textEnd
 			return true
 		case startsTag(s.text, s.at):
 			s.last.read(s.text, s.at)
-			s.kind, s.raw, s.at = html.EndTagToken, s.text[s.at:s.last.end], s.last.end
+			s.kind, s.from, s.at = html.EndTagToken, s.at, s.last.end
 			if !s.last.closes {
 				s.kind, s.tag = html.StartTagToken, s.last.atom
 			}
@@ -46,6 +45,9 @@ func (s *scanner) next() bool {
 	}
 	return false
 }
+
+// raw is the current token as it is written.
+func (s *scanner) raw() []byte { return s.text[s.from:s.at] }
 
 // closedTag names the current end tag; zero for any other token.
 func (s *scanner) closedTag() atom.Atom {

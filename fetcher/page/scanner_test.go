@@ -37,17 +37,17 @@ func agreesWithTokenizer(text []byte) error {
 			tokens.NextIsNotRawText()
 		}
 		if !nextTag() || s.at != end || s.tag|s.closedTag() != token.DataAtom || (kind == html.EndTagToken) != (s.kind == html.EndTagToken) {
-			return fmt.Errorf("%v ends at %d, but the scanner has %q at %d", token, end, s.raw, s.at)
+			return fmt.Errorf("%v ends at %d, but the scanner has %q at %d", token, end, s.raw(), s.at)
 		}
 		for _, want := range token.Attr {
 			isPlain := !slices.ContainsFunc([]byte(want.Key), func(c byte) bool { return c >= 0x80 })
 			if got, found := s.lookup(want.Key); isPlain && (!found || got != want.Val) {
-				return fmt.Errorf("%s in %q is %q, want %q", want.Key, s.raw, got, want.Val)
+				return fmt.Errorf("%s in %q is %q, want %q", want.Key, s.raw(), got, want.Val)
 			}
 		}
 	}
 	if nextTag() {
-		return fmt.Errorf("%q is no tag", s.raw)
+		return fmt.Errorf("%q is no tag", s.raw())
 	}
 	return nil
 }

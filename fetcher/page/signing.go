@@ -52,7 +52,7 @@ type linkWords struct {
 func (w *linkWords) signOutAt(s *scanner) (target string) {
 	if s.kind == html.TextToken {
 		if w.target != "" {
-			w.phrase = append(w.phrase, s.raw...)
+			w.phrase = append(w.phrase, s.raw()...)
 		}
 		return ""
 	}

@@ -3,6 +3,7 @@ package page
 import (
 	"bytes"
 	"iter"
+	"strings"
 
 	"golang.org/x/net/html/atom"
 )
@@ -10,10 +11,12 @@ import (
 // span is a range of a page's bytes.
 type span struct{ start, end int }
 
+func (s span) of(text []byte) []byte { return text[s.start:s.end] }
+
 // skimmedTag is a start or end tag. Its slices are good until the next one is read.
 type skimmedTag struct {
 	span
-	name   []byte // in lower case
+	name   span
 	atom   atom.Atom
 	closes bool
 	// cut means that the page ends inside the tag.
@@ -53,8 +56,8 @@ func skim(text []byte) iter.Seq[*skimmedTag] {
 func markupFrom(text []byte, at int) int {
 	for ; at+2 < len(text); at++ {
 		if text[at] != '<' {
-			at = indexFrom(text, at, "<") - 1
-		} else if c := text[at+1]; isLetter(c) || c == '/' || c == '!' || c == '?' {
+			at = indexFrom(text, at, '<') - 1
+		} else if classes[text[at+1]]&opensMarkup != 0 {
 			return at
 		}
 	}
@@ -68,7 +71,7 @@ func startsTag(text []byte, at int) bool {
 // commentEnd gives the end of the markup at start that is not a tag.
 func commentEnd(text []byte, start int) int {
 	isComment := bytes.HasPrefix(text[start:], []byte("<!--"))
-	for at := indexFrom(text, start, ">"); at < len(text); at = indexFrom(text, at+1, ">") {
+	for at := indexFrom(text, start, '>'); at < len(text); at = indexFrom(text, at+1, '>') {
 		if !isComment || bytes.HasSuffix(text[start:at], []byte("--")) || bytes.HasSuffix(text[start+len("<!--"):at], []byte("--!")) {
 			return at + 1
 		}
@@ -77,34 +80,65 @@ func commentEnd(text []byte, start int) int {
 }
 
 // indexFrom gives the length of text if what is not in the rest of it.
-func indexFrom(text []byte, from int, what string) int {
-	if i := bytes.Index(text[from:], []byte(what)); i >= 0 {
+func indexFrom(text []byte, from int, what byte) int {
+	if i := bytes.IndexByte(text[from:], what); i >= 0 {
 		return from + i
 	}
 	return len(text)
 }
 
-func isLetter(c byte) bool { return 'a' <= c|0x20 && c|0x20 <= 'z' }
+// The classes of bytes.
+const (
+	letter uint8 = 1 << iota
+	opensMarkup
+	tagSpace
+	nameEnd
+	attributeNameEnd
+)
 
-func isTagSpace(c byte) bool { return c == ' ' || c == '\n' || c == '\t' || c == '\r' || c == '\f' }
+var classes = func() (table [256]uint8) {
+	const letters, spaces = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ", " \n\t\r\f"
+	for class, members := range map[uint8]string{
+		letter: letters, opensMarkup: letters + "/!?", tagSpace: spaces, nameEnd: spaces + "/>", attributeNameEnd: spaces + "/>=",
+	} {
+		for _, c := range []byte(members) {
+			table[c] |= class
+		}
+	}
+	return table
+}()
 
-func endsName(c byte) bool { return c <= '>' && (c == '>' || c == '/' || isTagSpace(c)) }
+func isLetter(c byte) bool { return classes[c]&letter != 0 }
+
+func lowerCase(c byte) byte {
+	if isLetter(c) {
+		return c | 0x20
+	}
+	return c
+}
+
+func isTagSpace(c byte) bool { return classes[c]&tagSpace != 0 }
+
+func endsName(c byte) bool { return classes[c]&nameEnd != 0 }
 
 func (t *skimmedTag) read(text []byte, at int) {
 	t.start, t.closes = at, text[at+1] == '/'
-	t.name, t.attributes = t.name[:0], t.attributes[:0]
 	at++
 	if t.closes {
 		at++
 	}
+	// The last bytes of the name, which are all of a usual one.
+	var packed uint64
+	start := at
 	for ; at < len(text) && !endsName(text[at]); at++ {
-		c := text[at]
-		if isLetter(c) {
-			c |= 0x20
-		}
-		t.name = append(t.name, c)
+		packed = packed<<8 | uint64(text[at])
 	}
-	t.atom = atom.Lookup(t.name)
+	t.name, t.attributes = span{start, at}, t.attributes[:0]
+	usual := &usualTags[slotOf(packed)]
+	t.atom = usual.atom
+	if usual.packed != packed || usual.length != at-start {
+		t.atom = atomOf(text[start:at])
+	}
 	for at < len(text) && text[at] != '>' {
 		if endsName(text[at]) {
 			at++
@@ -119,6 +153,46 @@ func (t *skimmedTag) read(text []byte, at int) {
 	}
 }
 
+// atomOf takes a name in any letter case.
+func atomOf(name []byte) atom.Atom {
+	var lower [32]byte
+	if len(name) > len(lower) {
+		return 0
+	}
+	for i, c := range name {
+		lower[i] = lowerCase(c)
+	}
+	return atom.Lookup(lower[:len(name)])
+}
+
+// usualTag spares the commonest names atomOf, which is a fifth of the work of reading links.
+type usualTag struct {
+	packed uint64
+	length int
+	atom   atom.Atom
+}
+
+func slotOf(packed uint64) uint8 { return uint8(packed * 0x9e3779b97f4a7c15 >> 56) }
+
+var usualTags = func() (table [256]usualTag) {
+	for name := range strings.FieldsSeq("h4 h3 h2 dt dd em code strong button link meta script td tr svg path img br ul p li a span div") {
+		var packed uint64
+		for _, c := range []byte(name) {
+			packed = packed<<8 | uint64(c)
+		}
+		table[slotOf(packed)] = usualTag{packed, len(name), atomOf([]byte(name))}
+	}
+	return table
+}()
+
+func (t *skimmedTag) lowerName(text []byte) string {
+	name := bytes.Clone(t.name.of(text))
+	for i, c := range name {
+		name[i] = lowerCase(c)
+	}
+	return string(name)
+}
+
 // closesItself is false for a slash that only ends a value without quotes.
 func (t *skimmedTag) closesItself(text []byte) bool {
 	last := len(t.attributes) - 1
@@ -126,7 +200,7 @@ func (t *skimmedTag) closesItself(text []byte) bool {
 }
 
 func (t *skimmedTag) readAttribute(text []byte, start int) (at int) {
-	for at = start + 1; at < len(text) && text[at] != '=' && !endsName(text[at]); {
+	for at = start + 1; at < len(text) && classes[text[at]]&attributeNameEnd == 0; {
 		at++
 	}
 	t.attributes = append(t.attributes, skimmedAttribute{name: span{start, at}})
@@ -173,11 +247,11 @@ func (t *skimmedTag) rawTextEnd(text []byte) int {
 		return len(text)
 	}
 	named := func(at int) bool {
-		end := at + len(t.name)
-		return end < len(text) && endsName(text[end]) && bytes.EqualFold(text[at:end], t.name)
+		end := at + t.name.end - t.name.start
+		return end < len(text) && endsName(text[end]) && bytes.EqualFold(text[at:end], t.name.of(text))
 	}
 	var commented, nested bool
-	for from, at := t.end, indexFrom(text, t.end, "<"); at+2 < len(text); from, at = at, indexFrom(text, at+1, "<") {
+	for from, at := t.end, indexFrom(text, t.end, '<'); at+2 < len(text); from, at = at, indexFrom(text, at+1, '<') {
 		if commented && bytes.Contains(text[from:at], []byte("-->")) {
 			commented, nested = false, false
 		}

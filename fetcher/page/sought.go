@@ -23,7 +23,7 @@ func (s Sought) describes(node *html.Node) bool {
 
 // mayDescribe is true for each tag whose element s describes, and for a few more.
 func (s Sought) mayDescribe(tag *skimmedTag, text []byte) bool {
-	if s.Tag != "" && s.Tag != string(tag.name) {
+	if s.Tag != "" && (len(s.Tag) != tag.name.end-tag.name.start || !bytes.EqualFold(tag.name.of(text), []byte(s.Tag))) {
 		return false
 	}
 	for _, a := range tag.attributes {

@@ -154,24 +154,25 @@ func flatten(text []byte) []byte {
 	var open []string
 	out, copied := make([]byte, 0, len(text)), 0
 	for tag := range skim(text) {
+		own := tag.lowerName(text)
 		switch {
 		case tag.closes:
 			for i, name := range slices.Backward(open) {
-				if name == string(tag.name) {
+				if name == own {
 					open = open[:i]
 					break
 				}
 			}
 		case !isVoid(tag.atom) && (tag.atom != 0 || text[tag.end-2] != '/'): // shapes in SVG close themselves
 			// Closing only before a repeat of the outermost tag to go keeps rows whole.
-			if len(open) >= deepest || len(open) >= deepest-shallow && string(tag.name) == open[shallow] {
+			if len(open) >= deepest || len(open) >= deepest-shallow && own == open[shallow] {
 				out, copied = append(out, text[copied:tag.start]...), tag.start
 				for _, name := range slices.Backward(open[shallow:]) {
 					out = append(out, "</"+name+">"...)
 				}
 				open = open[:shallow]
 			}
-			open = append(open, string(tag.name))
+			open = append(open, own)
 		}
 	}
 	return append(out, text[copied:]...)

@@ -1,6 +1,7 @@
 package dispatch
 
 import (
+	"cmp"
 	"time"
 
 	"crawld/fetcher"
@@ -110,14 +111,21 @@ func (c *Call) rank() rank {
 	return rankJob
 }
 
-func (c *Call) before(other *Call) bool {
-	return c.rank() > other.rank() || c.rank() == other.rank() && c.Job.before(other.Job)
+// precedence is a call's place in line.
+type precedence struct {
+	rank          rank
+	priority, job int64
 }
 
-func (j *Job) before(other *Job) bool {
-	a, b := j.Lease, other.Lease
-	return a.Priority > b.Priority || a.Priority == b.Priority && a.ID < b.ID
+func (j *Job) at(r rank) precedence { return precedence{r, j.Lease.Priority, j.Lease.ID} }
+
+func (c *Call) precedence() precedence { return c.at(c.rank()) }
+
+func (p precedence) before(q precedence) bool {
+	return cmp.Or(cmp.Compare(q.rank, p.rank), cmp.Compare(q.priority, p.priority), cmp.Compare(p.job, q.job)) < 0
 }
+
+func (c *Call) before(other *Call) bool { return c.precedence().before(other.precedence()) }
 
 // outlived is whether the job's lease may no longer be used for this call.
 func (c *Call) outlived(now time.Time) bool {

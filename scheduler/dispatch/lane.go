@@ -21,7 +21,11 @@ type lane struct {
 
 	calls    []*Call
 	inFlight int
-	taken    pace
+	// first is that of its first call, while the lane is ready.
+	first precedence
+	// dormant means that it is empty and takes what a new lane would, until its next call or rest.
+	dormant bool
+	taken   pace
 	// index is the lane's place among its pool's ready lanes, or -1. A lane that has
 	// calls and is not ready waits for the trial awaited, or for the time timedAt.
 	index   int
@@ -82,7 +86,7 @@ func (l *lane) insert(c *Call) {
 	if at > 0 && c.before(l.calls[at-1]) {
 		at = slices.IndexFunc(l.calls, c.before)
 	}
-	l.calls = slices.Insert(l.calls, at, c)
+	l.calls, l.dormant = slices.Insert(l.calls, at, c), false
 }
 
 // idle is whether the lane can be forgotten: nothing uses it, and it holds nothing back.
@@ -139,8 +143,8 @@ func (h readyLanes) Len() int { return len(h) }
 // Less goes by rank, priority and age, but where only age differs the host with fewer
 // calls in flight comes first: a slow host cannot keep a pool to itself.
 func (h readyLanes) Less(i, j int) bool {
-	a, b := h[i].calls[0], h[j].calls[0]
-	if h[i].inFlight != h[j].inFlight && a.rank() == b.rank() && a.Lease.Priority == b.Lease.Priority {
+	a, b := h[i].first, h[j].first
+	if h[i].inFlight != h[j].inFlight && a.rank == b.rank && a.priority == b.priority {
 		return h[i].inFlight < h[j].inFlight
 	}
 	return a.before(b)
@@ -153,7 +157,7 @@ func (h readyLanes) Swap(i, j int) {
 
 func (h *readyLanes) Push(item any) {
 	l := item.(*lane)
-	l.index = len(*h)
+	l.index, l.first = len(*h), l.calls[0].precedence()
 	*h = append(*h, l)
 }
 

@@ -109,7 +109,7 @@ func (ss *sessions) offer(job *Job, now time.Time) {
 	case first == nil:
 		first = &firstJob{Job: job, settled: s.First.IsLogin}
 		s.setFirst(lease.Job, s.First.IsLogin || job.SendsData())
-	case !first.settled && job.before(first.Job):
+	case !first.settled && job.at(rankJob).before(first.at(rankJob)):
 		s.setFirst(lease.Job, job.SendsData() || lease.Priority > first.Lease.Priority)
 		first = &firstJob{Job: job}
 	}

@@ -1,6 +1,7 @@
 package queue
 
 import (
+	"slices"
 	"strings"
 
 	"crawld/store"
@@ -36,21 +37,21 @@ func (a *admission) insert(jobs []*Job) {
 		return
 	}
 	a.muteTriggers()
-	created, keys, rows := a.now.String(), map[string]bool{}, a.conn.Bulk(insertJobs)
+	jobs = a.withoutRepeats(jobs)
+	settled := make([]*Job, 0, len(jobs))
 	for _, job := range jobs {
-		if key := job.DedupeKey; key != "" {
-			if keys[key] || a.conn.Exists(`SELECT 1 FROM jobs WHERE dedupe_key = ? AND dedupe_key <> ''`, key) {
-				a.counts.add(job.Batch, "", skipped, 1)
-				continue
-			}
-			keys[key] = true
-		}
 		if job.ID == 0 {
 			job.ID = a.ids.next("jobs")
 		}
 		if a.settle(job) != nil {
 			a.unadmitted, a.More = true, true
+		} else {
+			settled = append(settled, job)
 		}
+	}
+	a.place(settled)
+	created, rows := a.now.String(), a.conn.Bulk(insertJobs)
+	for _, job := range jobs {
 		a.counts.add(job.Batch, job.Pool, store.Queued, 1)
 		addInput(rows, &job.Input).Integer(job.ID).Text(created).Text(job.Pool).Text(job.Host).Nonzero(job.lane).Time(job.wakeAt).
 			Text(job.hold).Nonzero(job.ParentID).Nonzero(job.CrawlID).Nonzero(job.ScheduleID).Text(string(job.Role))
@@ -59,15 +60,30 @@ func (a *admission) insert(jobs []*Job) {
 		return
 	}
 	for _, job := range jobs {
-		if job.ID != 0 && !a.conn.Exists(`SELECT 1 FROM jobs WHERE id = ?`, job.ID) {
+		if !a.conn.Exists(`SELECT 1 FROM jobs WHERE id = ?`, job.ID) {
 			a.counts.add(job.Batch, job.Pool, store.Queued, -1)
 			a.counts.add(job.Batch, "", skipped, 1)
 		}
 	}
 }
 
-// settle passes job through admission and finds its place in the queue. If that
-// fails, job is left as it was.
+// withoutRepeats skips and counts the jobs whose dedupe key is taken.
+func (a *admission) withoutRepeats(jobs []*Job) []*Job {
+	keys := map[string]bool{}
+	return slices.DeleteFunc(slices.Clone(jobs), func(job *Job) bool {
+		key := job.DedupeKey
+		if key == "" {
+			return false
+		}
+		taken := keys[key] || a.conn.Exists(`SELECT 1 FROM jobs WHERE dedupe_key = ? AND dedupe_key <> ''`, key)
+		if keys[key] = true; taken {
+			a.counts.add(job.Batch, "", skipped, 1)
+		}
+		return taken
+	})
+}
+
+// settle passes job through admission. If that fails, job is left as it was.
 func (a *admission) settle(job *Job) error {
 	before, admit := *job, a.admit
 	if _, isMessage := job.MessageFor(); isMessage {
@@ -81,16 +97,15 @@ func (a *admission) settle(job *Job) error {
 	case hold != nil:
 		a.holds.place(*hold)
 		job.hold = hold.String()
-		return nil
-	}
-	job.lane = a.lanes.id(job.Pool, job.Host)
-	if job.RunAt.After(a.now.Time) && job.RunAt.After(job.wakeAt.Time) {
+	case job.RunAt.After(a.now.Time) && job.RunAt.After(job.wakeAt.Time):
 		job.wakeAt = job.RunAt
 	}
-	if job.wakeAt.IsZero() {
-		a.lanes.noteDue(job.lane, position{job.Priority, job.ID})
-	}
 	return nil
+}
+
+// place puts settled jobs into their lanes, unless they are held.
+func (a *admission) place(jobs []*Job) {
+	a.lanes.enter(slices.DeleteFunc(slices.Clone(jobs), func(job *Job) bool { return job.hold != "" }))
 }
 
 var settleJobs = sqlconn.NewBulkStatement("id, url, endpoint, priority, run_at, expires_at, pool, host, lane, wake_at, hold",
@@ -125,6 +140,9 @@ func (a *admission) admitWaiting() {
 			continue
 		}
 		settled = append(settled, job)
+	}
+	a.place(settled)
+	for _, job := range settled {
 		rows.Integer(job.ID).Text(job.URL).Text(job.Endpoint).Integer(job.Priority).Time(job.RunAt).Time(job.ExpiresAt).
 			Text(job.Pool).Text(job.Host).Nonzero(job.lane).Time(job.wakeAt).Text(job.hold)
 	}

@@ -77,7 +77,10 @@ func (f *follower) linkedPageOf(end ended) *linkedPage {
 		page.job.Depth = depth
 	}
 	for i, link := range found.Links {
-		e := edge{to: f.crawls.meet(c, link.Identity, link.URL), way: link.Way}
+		e := edge{to: link.met, way: link.Way}
+		if e.to == nil {
+			e.to = f.crawls.meet(c, link.Identity, link.URL)
+		}
 		if link.URL != link.Identity {
 			e.url = link.URL
 		}

@@ -1,12 +1,12 @@
 package queue
 
 import (
+	"maps"
+	"slices"
 	"time"
 
 	"crawld/store"
 	"crawld/store/internal/sqlconn"
-
-	lru "github.com/hashicorp/golang-lru/v2"
 )
 
 type laneKey struct{ endpoint, host string }
@@ -21,24 +21,63 @@ func (p position) before(q position) bool {
 // lanes keeps the table lanes: each lane's id, its head and its rest.
 type lanes struct {
 	*base
-	known *lru.Cache[laneKey, int64]
 	// heads holds the best job that has become due in each lane since the last save.
 	heads map[int64]position
 }
 
-func (l *lanes) id(endpoint, host string) int64 {
-	key := laneKey{endpoint, host}
-	if id, known := l.known.Get(key); known {
-		return id
+var insertLanes = sqlconn.NewBulkStatement("id, endpoint, host, priority, first_job", `INSERT INTO lanes ($columns) $rows`)
+
+// enter gives each job the lane of its pool and host, and notes those that are due.
+func (l *lanes) enter(jobs []*Job) {
+	keys := make([]laneKey, len(jobs))
+	for i, job := range jobs {
+		keys[i] = laneKey{job.Pool, job.Host}
 	}
-	var id int64
-	args := []any{endpoint, host}
-	if !l.conn.Row(`SELECT id FROM lanes WHERE endpoint = ? AND host = ?`, args, &id) {
-		id = l.ids.next("lanes")
-		l.conn.Exec(`INSERT INTO lanes (endpoint, host, id) VALUES (?, ?, ?)`, append(args, id)...)
-	}
-	l.known.Add(key, id)
+	l.find(keys, func(i int, lane int64) {
+		job := jobs[i]
+		job.lane = lane
+		if job.wakeAt.IsZero() {
+			l.noteDue(lane, position{job.Priority, job.ID})
+		}
+	})
+}
+
+func (l *lanes) id(endpoint, host string) (id int64) {
+	l.find([]laneKey{{endpoint, host}}, func(_ int, lane int64) { id = lane })
 	return id
+}
+
+// find calls found with the lane of each key. Those that are new are stored with the heads that it notes.
+func (l *lanes) find(keys []laneKey, found func(i int, lane int64)) {
+	ids, hosts := map[laneKey]int64{}, map[string][]string{}
+	for _, key := range keys {
+		if _, listed := ids[key]; !listed {
+			ids[key], hosts[key.endpoint] = 0, append(hosts[key.endpoint], key.host)
+		}
+	}
+	for endpoint, names := range hosts {
+		slices.Sort(names)
+		var i, id int64
+		l.conn.Each(`SELECT k.key, l.id FROM json_each(?) k CROSS JOIN lanes l ON l.host = k.value AND l.endpoint = ?`,
+			[]any{sqlconn.TextList(names), endpoint}, []any{&i, &id}, func() bool {
+				ids[laneKey{endpoint, names[i]}] = id
+				return true
+			})
+	}
+	var created []laneKey
+	for i, key := range keys {
+		if ids[key] == 0 {
+			ids[key], created = l.ids.next("lanes"), append(created, key)
+		}
+		found(i, ids[key])
+	}
+	rows := l.conn.Bulk(insertLanes)
+	for _, key := range created {
+		id := ids[key]
+		rows.Integer(id).Verbatim(key.endpoint).Verbatim(key.host).Integer(l.heads[id].priority).Nonzero(l.heads[id].id)
+		delete(l.heads, id)
+	}
+	rows.Flush()
 }
 
 // noteDue records that a job became due, so that its lane is found. A lane's
@@ -55,8 +94,8 @@ var advanceHeads = sqlconn.NewBulkStatement("id, priority, job", `UPDATE lanes S
 
 func (l *lanes) saveHeads() {
 	rows := l.conn.Bulk(advanceHeads)
-	for lane, head := range l.heads {
-		rows.Integer(lane).Integer(head.priority).Integer(head.id)
+	for _, lane := range slices.Sorted(maps.Keys(l.heads)) {
+		rows.Integer(lane).Integer(l.heads[lane].priority).Integer(l.heads[lane].id)
 	}
 	rows.Flush()
 	clear(l.heads)

@@ -43,6 +43,9 @@ type Link struct {
 	Way           Way
 	// WhyNot is set for a link that is not followed at any depth.
 	WhyNot store.WhyNot
+
+	// met is the crawl's record of the URL, if that was in memory when the transaction began.
+	met *metURL
 }
 
 // Way is one kind of link plus any flags. Its values are stored.

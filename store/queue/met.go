@@ -56,16 +56,21 @@ func (cs *crawls) recallURLs(reports []*Report) {
 			continue
 		}
 		id, found := report.Lease.Crawl(), report.Ending.Found
-		note := func(url string) {
-			if key := urlKey(id, url); cs.met.byKey[key] == nil {
+		note := func(url string) *metURL {
+			key := urlKey(id, url)
+			u := cs.met.byKey[key]
+			if u == nil {
 				unsure[id] = append(unsure[id], key)
 			}
+			return u
 		}
 		note(found.Self)
 		note(found.Final)
-		each(found.Passed, note)
+		for _, url := range found.Passed {
+			note(url)
+		}
 		for i := range found.Links {
-			note(found.Links[i].Identity)
+			found.Links[i].met = note(found.Links[i].Identity)
 		}
 	}
 	for id, keys := range unsure {

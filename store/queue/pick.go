@@ -3,6 +3,9 @@ package queue
 import (
 	"cmp"
 	"container/heap"
+	"slices"
+	"strconv"
+	"strings"
 
 	"crawld/store/internal/sqlconn"
 )
@@ -14,12 +17,12 @@ type laneCursor struct {
 	// stored is the head in the table; head is the best knowledge now, with id 0
 	// once the lane is known to be empty.
 	stored, head position
-	// ahead holds jobs read and not yet picked. read counts all that were read,
-	// and next is where reading goes on.
+	// ahead holds jobs read and not yet picked, and read counts all that were read.
 	ahead     []position
-	next      position
 	read      int
 	exhausted bool
+	// checked is whether head has been compared with what was read.
+	checked bool
 }
 
 type laneHeap []*laneCursor
@@ -66,15 +69,15 @@ func (p *picker) pick() (ids []int64, corrected bool) {
 	if len(lanes) == 0 {
 		return nil, false
 	}
-	share := p.want(lanes[0].head.priority)/len(lanes) + 1
 	open := append(laneHeap{}, lanes...) // sorted, so already a heap
+	p.readFirst(lanes, p.want(lanes[0].head.priority)/len(lanes)+2)
 	for len(open) > 0 && p.conn.Err() == nil {
 		lane := open[0]
 		if p.want(lane.head.priority) <= 0 || cutoff != nil && cutoff.before(lane.head) {
 			break
 		}
 		room := p.room(lane)
-		if room > 0 && lane.read == 0 && p.demand.room(lane.host).Probe {
+		if room > 0 && !lane.checked && p.demand.room(lane.host).Probe {
 			if id, found := p.findProbe(lane); found {
 				ids, room = append(ids, id), 0
 				p.count(lane.host, 1)
@@ -84,8 +87,8 @@ func (p *picker) pick() (ids []int64, corrected bool) {
 		case room <= 0:
 			heap.Pop(&open)
 			continue
-		case lane.read == 0:
-			p.readAhead(lane, min(share, room)+1)
+		case !lane.checked:
+			lane.checked = true
 			corrected = corrected || len(lane.ahead) == 0 || lane.ahead[0] != lane.stored
 		default:
 			ids = append(ids, lane.head.id)
@@ -119,7 +122,7 @@ func (p *picker) readLanes() (lanes []*laneCursor, cutoff *position) {
 				return false
 			}
 			if p.room(&lane) > 0 {
-				lane.stored, lane.next = lane.head, lane.head
+				lane.stored = lane.head
 				lanes = append(lanes, new(lane))
 			}
 			return true
@@ -130,17 +133,52 @@ func (p *picker) readLanes() (lanes []*laneCursor, cutoff *position) {
 const dueInLane = `SELECT priority, id FROM jobs INDEXED BY jobs_due
 	WHERE lane = ?1 AND state = 'queued' AND lane IS NOT NULL AND wake_at IS NULL AND hold IS NULL`
 
-// readAhead reads up to so many jobs.
+// readFirst reads up to so many jobs of each lane, and leaves the lanes in the order of their ids.
+func (p *picker) readFirst(lanes []*laneCursor, jobs int) {
+	slices.SortFunc(lanes, func(a, b *laneCursor) int { return cmp.Compare(a.id, b.id) })
+	ids := make([]int64, len(lanes))
+	for i, lane := range lanes {
+		ids[i] = lane.id
+	}
+	var (
+		i     int
+		pairs string
+	)
+	p.conn.Each(`SELECT k.key, (SELECT ifnull(group_concat(priority || ' ' || id), '') FROM (`+strings.Replace(dueInLane, "?1", "k.value", 1)+`
+		ORDER BY priority DESC, id LIMIT ?2 + 0)) FROM json_each(?1) k`, []any{sqlconn.IDList(ids), jobs}, []any{&i, &pairs}, func() bool {
+		var read []position
+		for pair := range strings.SplitSeq(pairs, ",") {
+			if priority, id, found := strings.Cut(pair, " "); found {
+				read = append(read, position{parseInteger(priority), parseInteger(id)})
+			}
+		}
+		lanes[i].take(read, jobs)
+		return true
+	})
+}
+
+func parseInteger(text string) int64 {
+	value, _ := strconv.ParseInt(text, 10, 64)
+	return value
+}
+
+// readAhead reads up to so many further jobs.
 func (p *picker) readAhead(lane *laneCursor, jobs int) {
-	var at position
-	p.conn.Each(dueInLane+` AND priority = ?2 AND id >= ?3 UNION ALL `+dueInLane+` AND priority < ?2 ORDER BY priority DESC, id`,
-		[]any{lane.id, lane.next.priority, lane.next.id}, []any{sqlconn.Integer(&at.priority), &at.id}, func() bool {
-			lane.ahead = append(lane.ahead, at)
-			return len(lane.ahead) < jobs
+	var (
+		at   position
+		read []position
+	)
+	p.conn.Each(dueInLane+` AND priority = ?2 AND id > ?3 UNION ALL `+dueInLane+` AND priority < ?2 ORDER BY priority DESC, id`,
+		[]any{lane.id, lane.head.priority, lane.head.id}, []any{sqlconn.Integer(&at.priority), &at.id}, func() bool {
+			read = append(read, at)
+			return len(read) < jobs
 		})
-	lane.next = position{at.priority, at.id + 1}
-	lane.read += len(lane.ahead)
-	lane.exhausted = len(lane.ahead) < jobs
+	lane.take(read, jobs)
+}
+
+// take takes the result of reading up to asked jobs.
+func (lane *laneCursor) take(read []position, asked int) {
+	lane.ahead, lane.read, lane.exhausted = read, lane.read+len(read), len(read) < asked
 }
 
 // findProbe returns the job that has failed least, so that each gets its turn. Among equals it

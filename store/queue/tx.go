@@ -40,7 +40,7 @@ func (w *Writer) newTx(now store.Time, admit AdmitFunc) *Tx {
 	b := &base{conn: w.conn, now: now, ids: rowIDs{w.conn, map[string]int64{}}, unadmitted: m.unadmitted}
 	tx := &Tx{base: b, memory: m, feed: w.feed, ledger: w.ledger, Pools: poolstate.In(w.conn, now), Sites: sitestate.In(w.conn)}
 	tx.counts = &counts{w.conn, map[countKey]int{}}
-	tx.lanes = &lanes{b, m.laneIDs, map[int64]position{}}
+	tx.lanes = &lanes{b, map[int64]position{}}
 	tx.Holds = &Holds{b, m.lifted}
 	starts := &crawlStarts{w.conn, map[int64]*store.Input{}}
 	tx.crawls = &crawls{b, &m.lookups, &m.met, map[int64]*crawl{}}

@@ -13,7 +13,6 @@ import (
 	"crawld/store/internal/tables"
 
 	"github.com/gofrs/flock"
-	lru "github.com/hashicorp/golang-lru/v2"
 	"github.com/jmoiron/sqlx"
 )
 
@@ -43,7 +42,6 @@ type Writer struct {
 type memory struct {
 	mainVersion, inboxVersion int64
 	intake                    intake
-	laneIDs                   *lru.Cache[laneKey, int64]
 	lookups                   lookups
 	met                       metURLs
 	// unadmitted is as the last transaction left it.
@@ -151,8 +149,7 @@ func (w *Writer) Write(now time.Time, admit AdmitFunc, work func(*Tx)) (Committe
 }
 
 func (w *Writer) loadMemory() *memory {
-	laneIDs, _ := lru.New[laneKey, int64](8192) // fails only for a bad size
-	m := &memory{mainVersion: -1, inboxVersion: -1, laneIDs: laneIDs, lookups: loadLookups(w.conn), lifted: map[string]bool{}}
+	m := &memory{mainVersion: -1, inboxVersion: -1, lookups: loadLookups(w.conn), lifted: map[string]bool{}}
 	w.conn.Row(tables.SelectCursor, nil, &m.intake.Row, &m.intake.Token, &m.intake.CheckThrough)
 	return m
 }

@@ -273,3 +273,15 @@ func TestTheQueueFollowsItsModel(t *testing.T) {
 		})
 	})
 }
+
+func TestALaneIsFoundAgainWhateverItsHostHolds(t *testing.T) {
+	w := openWriter(t, filepath.Join(t.TempDir(), "crawl.db"))
+	for _, host := range []string{"a.example", "A.example", "7", `"\`, "\xff\n", ""} {
+		var first, other, again int64
+		storetest.Require(t, write(w, time.Now(), func(tx *Tx) { first, other = tx.lanes.id("direct", host), tx.lanes.id("single", host) }))
+		storetest.Require(t, write(w, time.Now(), func(tx *Tx) { again = tx.lanes.id("direct", host) }))
+		if again != first || other == first {
+			t.Errorf("%q has the lanes %d and %d, and %d on another endpoint", host, first, again, other)
+		}
+	}
+}

@@ -12,6 +12,7 @@ import (
 
 	"crawld/store"
 
+	"github.com/go-faster/jx"
 	"github.com/jmoiron/sqlx"
 )
 
@@ -170,6 +171,17 @@ func IDList(ids []int64) string {
 		list = strconv.AppendInt(list, id, 10)
 	}
 	return string(append(list, ']'))
+}
+
+// TextList is IDList for texts. It keeps their bytes, even those that are not UTF-8.
+func TextList(texts []string) string {
+	var list jx.Encoder
+	list.ArrStart()
+	for _, text := range texts {
+		list.Str(text)
+	}
+	list.ArrEnd()
+	return list.String()
 }
 
 // IgnoreNoRows treats a missing row as a zero one.
