@@ -5,8 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"golang.org/x/net/html"
-
+	"crawld/fetcher/page/internal/pagetest"
 	"crawld/fetcher/page/visible"
 )
 
@@ -15,24 +14,6 @@ func prose(topic string, paragraphs int) string {
 	var out strings.Builder
 	for i := range paragraphs {
 		fmt.Fprintf(&out, "<p>Part %d on %s. %s</p>", i, topic, strings.Repeat("The kettle is put on and the pot is warmed. ", 6))
-	}
-	return out.String()
-}
-
-func parse(t testing.TB, page string) *html.Node {
-	t.Helper()
-	doc, err := html.Parse(strings.NewReader(page))
-	if err != nil {
-		t.Fatal(err)
-	}
-	return doc
-}
-
-func markup(t *testing.T, n *html.Node) string {
-	t.Helper()
-	var out strings.Builder
-	if err := html.Render(&out, n); err != nil {
-		t.Fatal(err)
 	}
 	return out.String()
 }
@@ -72,8 +53,8 @@ func TestFind(t *testing.T) {
 		{"a few words", `Closed <b>today</b><footer>Rights</footer>`, "Closed today", "Rights"},
 		{"nothing", ``, "", ""},
 	} {
-		doc := parse(t, c.page)
-		before := markup(t, doc)
+		doc := pagetest.Parse(t, c.page)
+		before := pagetest.Markup(t, doc)
 		found := Find(doc)
 		got := visible.Text(found)
 		for word := range strings.FieldsSeq(c.keeps) {
@@ -86,7 +67,7 @@ func TestFind(t *testing.T) {
 				t.Errorf("%s: %q is kept", c.name, word)
 			}
 		}
-		if found.Parent != nil || markup(t, doc) != before {
+		if found.Parent != nil || pagetest.Markup(t, doc) != before {
 			t.Errorf("%s: the page's tree was changed or given away", c.name)
 		}
 	}
@@ -94,7 +75,7 @@ func TestFind(t *testing.T) {
 
 func TestFindDropsRepeatedBoxesButNotRepeatedCells(t *testing.T) {
 	box, cell := "<div>"+prose("cups", 1)+"</div>", "<td><div>"+prose("pots", 1)+"</div>"
-	got := visible.Text(Find(parse(t, "<main>"+prose("tea", 6)+box+box+"<table><tr>"+cell+cell+"</table></main>")))
+	got := visible.Text(Find(pagetest.Parse(t, "<main>"+prose("tea", 6)+box+box+"<table><tr>"+cell+cell+"</table></main>")))
 	if cups, pots := strings.Count(got, "cups"), strings.Count(got, "pots"); cups != 1 || pots != 2 {
 		t.Errorf("got the box %d times and the cell %d times, want 1 and 2", cups, pots)
 	}

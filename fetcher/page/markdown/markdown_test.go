@@ -4,28 +4,10 @@ import (
 	"strings"
 	"testing"
 
-	"golang.org/x/net/html"
+	"crawld/fetcher/page/internal/pagetest"
 )
 
 const pageURL = "https://h.test/a/b"
-
-func parse(t testing.TB, page string) *html.Node {
-	t.Helper()
-	doc, err := html.Parse(strings.NewReader(page))
-	if err != nil {
-		t.Fatal(err)
-	}
-	return doc
-}
-
-func markup(t *testing.T, n *html.Node) string {
-	t.Helper()
-	var out strings.Builder
-	if err := html.Render(&out, n); err != nil {
-		t.Fatal(err)
-	}
-	return out.String()
-}
 
 func TestRender(t *testing.T) {
 	for _, c := range []struct{ name, page, want string }{
@@ -47,12 +29,12 @@ func TestRender(t *testing.T) {
 		{"spans", `<table><tr><td rowspan=999999999>a<td>b<tr><td>c</table>`, "| a | b |\n|---|---|\n|  | c |"},
 		{"layout table", `<table><tr><td><h1>a</h1><td>b</table>`, "# a\n\nb"},
 	} {
-		doc := parse(t, c.page)
-		before := markup(t, doc)
+		doc := pagetest.Parse(t, c.page)
+		before := pagetest.Markup(t, doc)
 		if got := Render(doc, pageURL); got != c.want {
 			t.Errorf("%s: got %q, want %q", c.name, got, c.want)
 		}
-		if markup(t, doc) != before {
+		if pagetest.Markup(t, doc) != before {
 			t.Errorf("%s: the tree was changed", c.name)
 		}
 	}
@@ -64,7 +46,7 @@ func TestRenderStaysInStepWithThePage(t *testing.T) {
 		"spans":  "<table>" + strings.Repeat("<tr><td colspan=1000 rowspan=1000>word<td>", 500),
 		"ragged": "<table><tr>" + strings.Repeat("<td>", 200) + strings.Repeat("<tr><td>word", 500),
 	} {
-		got := Render(parse(t, page), pageURL)
+		got := Render(pagetest.Parse(t, page), pageURL)
 		if len(got) > 10*len(page) || strings.Count(got, "word") != 500 {
 			t.Errorf("%s: %d bytes gave %d, with %d words", name, len(page), len(got), strings.Count(got, "word"))
 		}

@@ -1,22 +1,12 @@
 package product
 
 import (
-	"strings"
 	"testing"
 
-	"golang.org/x/net/html"
+	"crawld/fetcher/page/internal/pagetest"
 )
 
 const address = "https://shop.example/kettle?variant=2"
-
-func parse(t testing.TB, page string) *html.Node {
-	t.Helper()
-	doc, err := html.Parse(strings.NewReader(page))
-	if err != nil {
-		t.Fatal(err)
-	}
-	return doc
-}
 
 func jsonld(object string) string {
 	return `<script type="application/ld+json">` + object + `</script>`
@@ -36,7 +26,7 @@ func check(t *testing.T, examples []example) {
 	t.Helper()
 	for _, e := range examples {
 		t.Run(e.name, func(t *testing.T) {
-			got := Read(parse(t, e.page), address)
+			got := Read(pagetest.Parse(t, e.page), address)
 			if got != e.want {
 				t.Errorf("got %+v, want %+v", got, e.want)
 			}

@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"golang.org/x/net/html"
+
+	"crawld/fetcher/page/internal/pagetest"
 )
 
 const (
@@ -17,7 +19,7 @@ const (
 func checkPrices(t *testing.T, pages map[string]json.Number, wrap func(string) string) {
 	t.Helper()
 	for page, want := range pages {
-		got := Read(parse(t, wrap(page)), address).Price
+		got := Read(pagetest.Parse(t, wrap(page)), address).Price
 		if got != want {
 			t.Errorf("price = %q, want %q, in %s", got, want, page)
 		}
@@ -138,7 +140,7 @@ func TestTangledMarkup(t *testing.T) {
 		kettle(`"@id": "a", "offers": {"@id": "a"}`),
 		kettle(`"offers": ` + strings.Repeat(`{"offers": `, 5000) + `{}` + strings.Repeat(`}`, 5000)),
 	} {
-		got := Read(parse(t, page), address)
+		got := Read(pagetest.Parse(t, page), address)
 		if got != (Product{Name: "Steel Kettle"}) {
 			t.Errorf("got %+v from %.150s", got, page)
 		}
