@@ -2,7 +2,7 @@
 // records out of HTML, XML and JSON. docs/extraction.md describes the language.
 //
 // Parse and ParseValue find every mistake before a page is fetched. Read wraps
-// a page, which is then parsed at most once, and only as far as it is asked about.
+// a page, which is parsed only as far as it is asked about, and again if more is asked.
 package extract
 
 import (

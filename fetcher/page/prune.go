@@ -15,17 +15,17 @@ import (
 // sought element or held one. So each sought element is whole, and has all its ancestors,
 // and their siblings and its own.
 func PartialTree(text []byte, sought []Sought) (*html.Node, error) {
-	p := newPruner(text, sought)
+	deadline, p := time.Now().Add(maxParseTime), newPruner(text, sought)
 	if err := p.findGaps(); err != nil {
 		return nil, err
 	}
 	if len(p.gaps) > 0 {
-		root, err := parseWithinLimits(time.Now().Add(maxParseTime), p.shortened())
+		root, err := parseWithinLimits(deadline, p.shortened())
 		if errors.Is(err, errSlow) || err == nil && p.proven(root) {
 			return root, err
 		}
 	}
-	return Tree(text)
+	return wholeTree(deadline, text)
 }
 
 const (

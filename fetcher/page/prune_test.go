@@ -147,3 +147,19 @@ func TestWhatIsLeftOutOfAPartialTree(t *testing.T) {
 		}
 	}
 }
+
+// The search for gaps has no deadline, so it must cost no more than a look at each attribute.
+func TestLookingForGapsDecodesNothing(t *testing.T) {
+	sought := slices.Repeat([]Sought{{Attribute: "class", Part: "price"}}, 40)
+	allocations := func(class string) float64 {
+		text := []byte(strings.Repeat(`<br class="`+class+`">`, 500))
+		return testing.AllocsPerRun(3, func() {
+			if err := newPruner(text, sought).findGaps(); err != nil {
+				t.Fatal(err)
+			}
+		})
+	}
+	if plain, encoded := allocations("a-b"), allocations("a&b&eacute;"); encoded > plain+100 {
+		t.Errorf("%v allocations with entities, and %v without", encoded, plain)
+	}
+}

@@ -33,7 +33,7 @@ func (s Sought) mayDescribe(tag *skimmedTag, text []byte) bool {
 			continue
 		}
 		value := text[a.value.start:a.value.end]
-		if bytes.Contains(value, []byte(s.Part)) || bytes.IndexByte(value, '&') >= 0 && strings.Contains(valueOf(text, a), s.Part) {
+		if bytes.Contains(value, []byte(s.Part)) || bytes.IndexByte(value, '&') >= 0 { // an entity may spell it
 			return true
 		}
 	}

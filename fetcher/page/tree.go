@@ -28,8 +28,9 @@ var (
 
 // Tree parses a page as a browser without scripts would. It fails only for a
 // page past the limits above. text is a result of Text.
-func Tree(text []byte) (*html.Node, error) {
-	deadline := time.Now().Add(maxParseTime)
+func Tree(text []byte) (*html.Node, error) { return wholeTree(time.Now().Add(maxParseTime), text) }
+
+func wholeTree(deadline time.Time, text []byte) (*html.Node, error) {
 	root, err := parseWithinLimits(deadline, text)
 	if errors.Is(err, errRefused) {
 		return parseBy(deadline, flatten(text))

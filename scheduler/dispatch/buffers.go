@@ -81,7 +81,6 @@ func (b *buffers) rest(p *pool, l *lane, until, now time.Time) {
 		b.release(c, c.postponed(facts), now)
 	}
 	b.deferHops(p, l, now)
-	l.dormant = false
 	changes := b.out.write()
 	changes.Rests = append(changes.Rests, l.rest(until, now))
 }

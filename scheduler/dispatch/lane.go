@@ -23,9 +23,7 @@ type lane struct {
 	inFlight int
 	// first is that of its first call, while the lane is ready.
 	first precedence
-	// dormant means that it is empty and takes what a new lane would, until its next call or rest.
-	dormant bool
-	taken   pace
+	taken pace
 	// index is the lane's place among its pool's ready lanes, or -1. A lane that has
 	// calls and is not ready waits for the trial awaited, or for the time timedAt.
 	index   int
@@ -86,7 +84,7 @@ func (l *lane) insert(c *Call) {
 	if at > 0 && c.before(l.calls[at-1]) {
 		at = slices.IndexFunc(l.calls, c.before)
 	}
-	l.calls, l.dormant = slices.Insert(l.calls, at, c), false
+	l.calls = slices.Insert(l.calls, at, c)
 }
 
 // idle is whether the lane can be forgotten: nothing uses it, and it holds nothing back.

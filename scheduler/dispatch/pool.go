@@ -215,13 +215,8 @@ func (p *pool) demand(slots, inFlight int, now time.Time) *queue.Demand {
 	}
 	p.wanted = demand.Jobs
 	for name, l := range p.lanes {
-		if l.dormant {
-			continue
-		}
 		if room := l.room(now); room != demand.NewHost {
 			demand.Rooms[name] = room
-		} else {
-			l.dormant = l.inFlight == 0
 		}
 		if l.inFlight > 0 {
 			demand.Marked += firstFew // each further busy host keeps its own next jobs

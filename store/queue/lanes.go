@@ -1,6 +1,7 @@
 package queue
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -14,9 +15,11 @@ type laneKey struct{ endpoint, host string }
 // position is a job's place in the queue.
 type position struct{ priority, id int64 }
 
-func (p position) before(q position) bool {
-	return p.priority > q.priority || p.priority == q.priority && p.id < q.id
+func (p position) compare(q position) int {
+	return cmp.Or(cmp.Compare(q.priority, p.priority), cmp.Compare(p.id, q.id))
 }
+
+func (p position) before(q position) bool { return p.compare(q) < 0 }
 
 // lanes keeps the table lanes: each lane's id, its head and its rest.
 type lanes struct {

@@ -44,7 +44,7 @@ type Link struct {
 	// WhyNot is set for a link that is not followed at any depth.
 	WhyNot store.WhyNot
 
-	// met is the crawl's record of the URL, if that was in memory when the transaction began.
+	// met is the crawl's record of the URL, if recallURLs found that in memory.
 	met *metURL
 }
 

@@ -152,6 +152,7 @@ func (p *picker) readFirst(lanes []*laneCursor, jobs int) {
 				read = append(read, position{parseInteger(priority), parseInteger(id)})
 			}
 		}
+		slices.SortFunc(read, position.compare) // group_concat promises no order
 		lanes[i].take(read, jobs)
 		return true
 	})

@@ -8,6 +8,6 @@ func (tx *Tx) Retain(pass *retention.Pass) (more bool) { return pass.Step(tx.con
 // retainer does the Writer's part while a pass deletes rows.
 type retainer struct{ tx *Tx }
 
-func (r retainer) ReleaseLanes() { r.tx.muteTriggers() }
+func (r retainer) MuteTriggers() { r.tx.muteTriggers() }
 
 func (r retainer) FlushLookups() { r.tx.memory.lookups.flush = true }

@@ -49,7 +49,7 @@ func (s step) expireLanes() bool {
 		AND id NOT IN (SELECT ifnull(lane, 0) FROM jobs INDEXED BY jobs_later WHERE wake_at IS NOT NULL
 			UNION ALL SELECT ifnull(lane, 0) FROM jobs INDEXED BY jobs_leased WHERE state = 'leased')`, s.after, last)
 	if len(idle) > 0 {
-		s.writer.ReleaseLanes()
+		s.writer.MuteTriggers()
 		s.conn.Exec(`DELETE FROM lanes WHERE id IN (SELECT value FROM json_each(?))`, sqlconn.IDList(idle))
 	}
 	s.after = last

@@ -17,8 +17,8 @@ type Cutoffs struct{ Jobs, Bodies, Attempts time.Time }
 
 // Writer is what a pass needs from the transaction beside its connection.
 type Writer interface {
-	// ReleaseLanes comes before lanes are deleted.
-	ReleaseLanes()
+	// MuteTriggers lets the transaction do what users may not, such as deleting lanes.
+	MuteTriggers()
 	// FlushLookups has the log of lookups moved into its table soon.
 	FlushLookups()
 }
