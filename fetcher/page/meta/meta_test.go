@@ -2,20 +2,17 @@ package meta
 
 import (
 	"fmt"
-	"strings"
 	"testing"
 
 	"golang.org/x/net/html"
+
+	"crawld/fetcher/page/internal/pagetest"
 )
 
 func check(t *testing.T, read func(*html.Node) string, wants map[string]string) {
 	t.Helper()
 	for page, want := range wants {
-		doc, err := html.Parse(strings.NewReader(page))
-		if err != nil {
-			t.Fatal(err)
-		}
-		if got := read(doc); got != want {
+		if got := read(pagetest.Parse(t, page)); got != want {
 			t.Errorf("%s: got %q, want %q", page, got, want)
 		}
 	}

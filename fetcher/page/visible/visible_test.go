@@ -1,11 +1,11 @@
 package visible
 
 import (
-	"strings"
 	"testing"
 
 	"github.com/andybalholm/cascadia"
-	"golang.org/x/net/html"
+
+	"crawld/fetcher/page/internal/pagetest"
 )
 
 func TestText(t *testing.T) {
@@ -23,10 +23,7 @@ func TestText(t *testing.T) {
 		{"title itself", "<title> a\n b </title>", "title", "a b"},
 		{"no match", `<p>a`, "b", ""},
 	} {
-		doc, err := html.Parse(strings.NewReader(c.page))
-		if err != nil {
-			t.Fatal(err)
-		}
+		doc := pagetest.Parse(t, c.page)
 		if got := Text(cascadia.Query(doc, cascadia.MustCompile(c.selector))); got != c.want {
 			t.Errorf("%s: got %q, want %q", c.name, got, c.want)
 		}
